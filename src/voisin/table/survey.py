@@ -1,0 +1,70 @@
+"""What the defaults notice in a training table: columns that say nothing, and columns that share a unit."""
+
+import re
+
+import numpy as np
+
+from voisin._core.arrays import Array
+from voisin.table.columns import Kind, Table
+
+# From this many columns on, a table may be pixels or an embedding, and its dtype is worth keeping.
+WIDE = 32
+
+# Columns share a unit if nine in ten have a range within this factor of the largest. Pixels at the edge of
+# an image vary less than those in the middle; measurements in mixed units differ by far more.
+_RANGE_RATIO = 8
+
+# In a shorter table, distinct or consecutive values are no sign of an identifier.
+_ROWS_TO_TELL = 20
+
+# Text with this many distinct values a row identifies rows: names repeat, but seldom.
+_DISTINCT_SHARE = 0.9
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:|id|idx|index|key|no\.?|#|row[ _.]?(names?|num(ber)?|id)?|unnamed: \d+|.*[ _.-]id|id[ _.-].*)"
+    r"|.*[a-z]I[dD]"
+)
+
+
+def ranges(values: Array) -> Array:
+    """Each column's largest value less its smallest; NaN if it has none."""
+    extent: Array = np.fmax.reduce(values).astype(np.float64) - np.fmin.reduce(values)
+    return extent
+
+
+def identifiers(table: Table) -> list[int]:
+    """The columns that only tell rows apart: free text, row numbers, and whole numbers named as ids."""
+    if len(table) < _ROWS_TO_TELL:
+        return []
+    return [j for j in range(len(table.kinds)) if _identifies(table, j)]
+
+
+def _identifies(table: Table, position: int) -> bool:
+    column = table.values[:, position]
+    if table.kinds[position] is Kind.CATEGORY:
+        levels = table.levels[position]
+        counts = np.bincount(column.astype(np.int64), minlength=len(levels))
+        named = counts[[level is not None for level in levels]]
+        return bool(named.sum() >= _ROWS_TO_TELL and np.count_nonzero(named) >= _DISTINCT_SHARE * named.sum())
+    if table.names is None or table.kinds[position] is Kind.DATE:
+        return False
+    if _IDENTIFIER_NAME.fullmatch(table.names[position].strip()):
+        return bool((column % 1 == 0).all() and len(np.unique(column)) >= _DISTINCT_SHARE * len(column))
+    return column[0] in (0, 1) and column[1] == column[0] + 1 and bool((np.diff(column) == 1).all())
+
+
+def share_a_unit(table: Table) -> bool:
+    """Whether this is a wide table of like numbers, in which scaling would only amplify the quiet columns."""
+    if len(table.kinds) < WIDE or set(table.kinds) != {Kind.NUMBER}:
+        return False
+    extents = ranges(table.values)
+    varying = extents[extents > 0]
+    return bool(len(varying) and np.quantile(varying, 0.1) * _RANGE_RATIO >= varying.max())
+
+
+def constants(table: Table) -> list[int]:
+    """The columns with the same value in every row, or with none."""
+    flat = np.flatnonzero(~(ranges(table.values) > 0))
+    missing = np.isnan(table.values[:, flat])
+    steady: list[int] = flat[missing.all(axis=0) | ~missing.any(axis=0)].tolist()
+    return steady
