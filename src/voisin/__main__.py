@@ -1,0 +1,3 @@
+from voisin.cli import main
+
+main()

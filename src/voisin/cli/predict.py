@@ -1,0 +1,219 @@
+"""`voisin predict`: check both files, say what was made of them, learn, predict and write."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from voisin._core.arrays import Array
+from voisin._jit import on_compile
+from voisin.cli import output
+from voisin.cli.console import BadInput, counted, listed, progress, quoted, say
+from voisin.cli.meaning import Interpreter
+from voisin.cli.notation import DATES, NUMBERS
+from voisin.cli.sheet import Sheet
+from voisin.models.predictor import Predictor, Settings, averaging, voting
+from voisin.models.tuning import Rule
+from voisin.rules import Sites
+from voisin.table import Encoder, Kind, Table
+
+# Whole numbers are taken for labels when there are at most this many, each in three rows on average.
+_MOST_NUMBERED_CLASSES = 20
+
+# The progress bar moves this many times, unless that would make batches too small to search efficiently.
+_PROGRESS_STEPS = 50
+_SMALLEST_BATCH = 2048
+
+
+@dataclass(frozen=True)
+class Request:
+    """The command's arguments; its help describes them."""
+
+    train: Path
+    new: Path
+    target: str
+    output: Path | None
+    task: str
+    k: int | str
+    weights: str
+    metric: str
+    scale: str
+    ignore: tuple[str, ...]
+    categories: tuple[str, ...]
+    match_case: bool
+    decimal: str
+    dates: str
+    encoding: str
+    name: str
+
+    def open(self, path: Path, expected: list[str], precedent: Interpreter | None = None) -> Interpreter:
+        stated = {
+            notation: way for notation, way in [(NUMBERS, self.decimal), (DATES, self.dates)] if way != "auto"
+        }
+        return Interpreter(Sheet(path, self.encoding, expected), stated, self.match_case, precedent)
+
+
+class _Target(NamedTuple):
+    """Which training rows have a target, the rule that predicts it, and the labels if it is a class."""
+
+    known: Array
+    make_rule: Callable[[Sites | None], Rule]
+    labels: list[str] | None = None
+
+
+class _Job(NamedTuple):
+    table: Table
+    target: _Target
+    encoder: Encoder
+    new: Sheet
+    queries: Table
+    notes: list[str]
+
+
+def run(request: Request) -> None:
+    if request.output is not None:
+        output.check_destination(request.output, [request.train, request.new])
+    with progress("Reading"):
+        job = _prepare(request)
+    for note in job.notes:
+        say(note)
+
+    with on_compile(cache(lambda: say("Compiling the search for this machine; later runs will skip this."))):
+        try:
+            answers = _learn_and_predict(job, Settings(request.k, request.weights, request.metric))
+        except ValueError as error:
+            raise BadInput(str(error)) from None
+
+    given = zip(job.new.header, job.new.columns, strict=True)
+    fields = [output.Field(name, distinct.to_pylist(), codes) for name, (distinct, codes) in given]
+    if job.target.labels is None:
+        added = output.Field(
+            request.name, [f"{value:.12g}" for value in answers.tolist()], np.arange(len(answers))
+        )
+    else:
+        added = output.Field(request.name, job.target.labels, answers)
+    output.write([*fields, added], request.output)
+    if request.output is not None:
+        say(f"Wrote {counted(len(answers), 'row')} to {request.output}.")
+
+
+def _prepare(request: Request) -> _Job:
+    """Everything that bad input can stop, so that its message comes at once and alone."""
+    train = request.open(request.train, [request.target])
+    sheet = train.sheet
+    position = sheet.find(request.target)
+    target = _read_target(train, position, request.task)
+    table = _read_features(train, position, request)
+    if not target.known.all():
+        table = table.rows(target.known)
+        lacking = f"{counted(len(sheet) - len(table), 'row')} with no {quoted(sheet.names[position])}"
+        sheet.notes.append(
+            f"Leaving out {lacking}, the first on line {sheet.line(int(target.known.argmin()))}."
+        )
+    if isinstance(request.k, int) and request.k > len(table):
+        raise BadInput(f"-k {request.k} is more than the {counted(len(table), 'row')} to learn from.")
+    encoder = Encoder(table, None if request.scale == "none" else request.scale, "auto")
+    used = table.columns(encoder.layout.used)
+    assert used.names is not None
+
+    new = request.open(request.new, list(used.names), precedent=train)
+    if request.name in new.sheet:
+        raise BadInput(
+            f"{request.new} already has a column {quoted(request.name)}; choose another with --name."
+        )
+    positions = [new.sheet.find(name) for name in used.names]
+    otherwise = f", since {request.train} has only those in this column"
+    columns = [new.read_as(j, kind, otherwise) for j, kind in zip(positions, used.kinds, strict=True)]
+    queries = Table.of(columns, used.names)
+
+    notes = [*sheet.notes, *new.sheet.notes, *_describe(used, encoder), *_unseen(used, queries)]
+    return _Job(table, target, encoder, new.sheet, queries, notes)
+
+
+def _read_target(train: Interpreter, position: int, task: str) -> _Target:
+    sheet, name = train.sheet, quoted(train.sheet.names[position])
+    otherwise = ", or pass --task classification"
+    numbers = None
+    if task == "regression":
+        numbers = train.read_as(position, Kind.NUMBER, otherwise).values
+    elif task == "auto":
+        column = train.infer(position, otherwise)
+        if column.kind is Kind.NUMBER:
+            numbers = column.values
+    known = np.ones(len(sheet), bool) if numbers is None else ~np.isnan(numbers)
+
+    if numbers is not None and (task == "regression" or not _are_class_numbers(numbers[known])):
+        target = _Target(known, averaging(numbers[known].astype(np.float64), "auto"))
+        sheet.notes.append(f"Regression: {name} is a quantity (--task overrides this).")
+    else:
+        labels, codes = train.labels(position)
+        known &= codes >= 0
+        target = _Target(known, voting(codes[known], "nearest", seed=0), labels)
+        count = len(np.unique(codes[known]))
+        sheet.notes.append(f"Classification: {name} has {counted(count, 'label')} (--task overrides this).")
+    if not known.any():
+        raise BadInput(f"{sheet.path} has no row with a value in column {name} to learn from.")
+    return target
+
+
+def _are_class_numbers(numbers: Array) -> bool:
+    distinct = np.unique(numbers)
+    few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(numbers) / 3)
+    return bool((distinct % 1 == 0).all() and (few or set(distinct.tolist()) <= {0, 1}))
+
+
+def _read_features(train: Interpreter, target: int, request: Request) -> Table:
+    sheet = train.sheet
+    skipped = {target, *map(sheet.find, request.ignore)}
+    categorical = set(map(sheet.find, request.categories))
+    if unnamed := [j + 1 for j, name in enumerate(sheet.names) if not name]:
+        sheet.notes.append(f"Leaving out what has no name: column {', '.join(map(str, unnamed))}.")
+    names = [name for j, name in enumerate(sheet.names) if name and j not in skipped]
+    if not names:
+        raise BadInput(f"{sheet.path} has no column to learn from besides {quoted(request.target)}.")
+    otherwise = ", or name the column in --categories or --ignore"
+    positions = map(sheet.find, names)
+    return Table.of(
+        [train.categories(j) if j in categorical else train.infer(j, otherwise) for j in positions], names
+    )
+
+
+def _describe(used: Table, encoder: Encoder) -> list[str]:
+    parts = []
+    for kind, plural in [(Kind.NUMBER, "numbers"), (Kind.DATE, "dates"), (Kind.CATEGORY, "categories")]:
+        if names := [str(used.name(j)) for j, found in enumerate(used.kinds) if found is kind]:
+            parts.append(f"{plural} in {listed(names)}")
+    notes = [f"Learning from {counted(len(used), 'row')}: {'; '.join(parts)}."]
+    for reason in dict.fromkeys(encoder.ignored.values()):
+        names = [str(name) for name, found in encoder.ignored.items() if found == reason]
+        notes.append(f"Leaving out {listed(names)}: {reason}.")
+    return notes
+
+
+def _unseen(used: Table, queries: Table) -> list[str]:
+    notes = []
+    for j, levels in queries.levels.items():
+        if strangers := sorted(filter(None, set(levels) - set(used.levels[j]))):
+            notes.append(
+                f"Never seen in {quoted(str(used.name(j)))}, so like no training row: {listed(strangers)}."
+            )
+    return notes
+
+
+def _learn_and_predict(job: _Job, settings: Settings) -> Array:
+    with progress("Learning"):
+        model = Predictor(job.table, job.encoder, job.target.make_rule, settings)
+    k, weights, _ = model.choice
+    say(f"Using k={k}, {weights} weights, {model.metric} distance, scale {job.encoder.scale or 'none'}.")
+
+    total = len(job.queries)
+    step = max(_SMALLEST_BATCH, total // _PROGRESS_STEPS)
+    batches = []
+    with progress("Predicting", total) as advance:
+        for start in range(0, max(total, 1), step):
+            batches.append(model.predict(job.queries.rows(slice(start, start + step))))
+            advance(len(batches[-1]))
+    return np.concatenate(batches)
