@@ -40,14 +40,13 @@ def sentence_embeddings():
 def _embed(sentences, batch_size=64):
     import onnxruntime
     from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
+    from tokenizers import Padding, Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(SENTENCE_MODEL, "tokenizer.json"))
-    tokenizer.enable_padding()
+    tokenizer = Tokenizer.from_file(hf_hub_download(SENTENCE_MODEL, "tokenizer.json")).compile()
     model = onnxruntime.InferenceSession(hf_hub_download(SENTENCE_MODEL, "onnx/model.onnx"))
     sums = []
     for start in range(0, len(sentences), batch_size):
-        encoded = tokenizer.encode_batch(sentences[start : start + batch_size])
+        encoded = tokenizer.encode_batch(sentences[start : start + batch_size], padding=Padding())
         tokens = np.array([sentence.ids for sentence in encoded])
         mask = np.array([sentence.attention_mask for sentence in encoded])
         inputs = {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(tokens)}

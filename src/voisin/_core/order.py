@@ -1,0 +1,79 @@
+"""The one order of neighbours: by distance, then by id.
+
+Quicksort with a branch-free partition, which leaves alone the parts that nobody asked for. A part that fits
+a vector is finished by counting, for each pair, those that precede it. Ids are distinct, so no two pairs are
+equal and ties cost nothing.
+"""
+
+import numpy as np
+
+from voisin._core.arrays import LANES
+from voisin._jit import helper
+from voisin._jit.memory import Pointer, count_bits, first_bits, pointer, scratch
+from voisin._jit.vector import at_most, below, load, store
+
+_STACK_ITEMS = 128  # only the larger part of each split waits, so 64 ranges suffice
+
+
+@helper
+def arrange(distances: Pointer, ids: Pointer, count: int, first: int, last: int) -> None:
+    """Permute `count` pairs so that places `first` up to `last` hold what sorting would put there.
+
+    Smaller pairs end up before them, and larger ones after. Reads up to `LANES` items past the end.
+    """
+    waiting = scratch(np.int64, _STACK_ITEMS)
+    depth, start, stop, state = 0, 0, count, count
+    while True:
+        if start < last and stop > first:
+            if stop - start > LANES:
+                state, pivot = draw(state, stop - start)
+                middle = _partition(distances, ids, start, stop, start + pivot)
+                if middle - start < stop - middle:
+                    waiting[depth], waiting[depth + 1], stop = middle + 1, stop, middle
+                else:
+                    waiting[depth], waiting[depth + 1], start = start, middle, middle + 1
+                depth += 2
+                continue
+            if stop - start > 1:
+                _sort_vector(pointer(distances, start), pointer(ids, start), stop - start)
+        if depth == 0:
+            return
+        depth -= 2
+        start, stop = waiting[depth], waiting[depth + 1]
+
+
+@helper
+def draw(state: int, choices: int) -> tuple[int, int]:
+    """The next state of a linear congruential generator, and a number below `choices`. All fit 31 bits."""
+    state = (state * 1103515245 + 12345) & 0x7FFFFFFF
+    return state, state * choices >> 31
+
+
+@helper
+def _partition(distances: Pointer, ids: Pointer, start: int, stop: int, pivot: int) -> int:
+    """Move the pair at `pivot` to its place in the order, and return that place."""
+    pivot_distance, pivot_id = distances[pivot], ids[pivot]
+    last = stop - 1
+    distances[pivot], ids[pivot] = distances[last], ids[last]
+    edge = start
+    for place in range(start, last):
+        distance, row_id = distances[place], ids[place]
+        distances[place], ids[place] = distances[edge], ids[edge]
+        distances[edge], ids[edge] = distance, row_id
+        edge += (distance < pivot_distance) | ((distance <= pivot_distance) & (row_id < pivot_id))
+    distances[last], ids[last] = distances[edge], ids[edge]
+    distances[edge], ids[edge] = pivot_distance, pivot_id
+    return edge
+
+
+@helper
+def _sort_vector(distances: Pointer, ids: Pointer, count: int) -> None:
+    all_distances, all_ids, present = load(distances, LANES), load(ids, LANES), first_bits(count)
+    old_distances, old_ids = scratch(distances, LANES), scratch(ids, LANES)
+    store(old_distances, all_distances)
+    store(old_ids, all_ids)
+    for place in range(count):
+        distance, row_id = old_distances[place], old_ids[place]
+        before = below(all_distances, distance) | (at_most(all_distances, distance) & below(all_ids, row_id))
+        rank = count_bits(before & present)
+        distances[rank], ids[rank] = distance, row_id

@@ -1,0 +1,109 @@
+"""Rows of numbers as structures hold them: checked, copied, and in their own dtype."""
+
+import numbers
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from voisin._core.arrays import Array, Floats, Ints
+from voisin._jit import method, struct
+from voisin._jit.memory import Pointer, pointer
+from voisin._jit.pool import run_in_chunks
+from voisin._jit.vector import Vector, convert, gather
+
+MAX_ROWS = 2**31 - 1
+MAX_COLUMNS = 2**24
+CHUNK_VALUES = 2**16  # a chunk of this many stays in cache from one NumPy call to the next
+GATHER_LANES = 4  # rows read side by side: enough to hide the latency of an addition
+_NO_DIVISORS = np.empty(0)
+
+
+@struct
+class Points(NamedTuple):
+    """Point `i` is `values[i]` in float64, divided by `divisors[i]` if there are divisors."""
+
+    values: Array
+    divisors: Floats = _NO_DIVISORS
+
+    def take(self, ids: slice | Ints) -> Floats:
+        """The coordinates of some points. The result may be a view."""
+        if len(self.divisors):
+            return np.divide(self.values[ids], self.divisors[ids, None], dtype=np.float64)
+        return self.values[ids].astype(np.float64, copy=False)
+
+    def subset(self, ids: Ints) -> "Points":
+        return Points(self.values[ids], self.divisors[ids] if len(self.divisors) else _NO_DIVISORS)
+
+    @method
+    def column(self, ids: Vector, axis: int) -> Vector:
+        values = convert(gather(pointer(self.values, (0, axis)), ids * self.values.shape[1]), np.float64)
+        return values / gather(pointer(self.divisors, 0), ids) if len(self.divisors) else values
+
+    @method
+    def operands(self, ids: Vector, query: Pointer, axis: int) -> tuple[Vector, float]:
+        return self.column(ids, axis), query[axis]
+
+
+class BadRowError(Exception):
+    """A fault in one row of a block. Whoever knows the block's name and place turns it into a ValueError."""
+
+    def __init__(self, row: int, fault: str) -> None:
+        self.row, self.fault = row, fault
+
+
+def as_matrix(data: ArrayLike, name: str) -> Array:
+    """`data` as a two-dimensional array of real numbers, without a copy if it already is one."""
+    if hasattr(data, "tocsr"):
+        raise TypeError(f"{name} is a sparse matrix, and only dense rows can be searched: call .toarray().")
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        data = data.astype(np.float64).filled(np.nan)
+    try:
+        matrix = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must all have the same length: {error}") from None
+    if matrix.ndim != 2:
+        advice = " Use .reshape(-1, 1) for one column or .reshape(1, -1) for one row." * (matrix.ndim == 1)
+        shape = "is empty" if matrix.shape == (0,) else f"has shape {matrix.shape}"
+        raise ValueError(f"{name} must be a 2-D array with one row for each point, but it {shape}.{advice}")
+    if matrix.dtype.kind in "biuf":
+        return matrix
+    for (row, column), value in np.ndenumerate(matrix if matrix.dtype.kind == "O" else matrix[:1, :1]):
+        if not isinstance(value, numbers.Real | np.bool_) or isinstance(value, np.timedelta64):
+            raise ValueError(
+                f"Row {row} of {name} has {value!r} in column {column}, which is not a real number."
+            )
+    return matrix.astype(np.float64)
+
+
+def storage_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
+    """The nearest dtype that kernels can read."""
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return dtype.newbyteorder("=")
+
+
+def finite_copy(matrix: Array, dtype: DTypeLike, threads: int) -> Array:
+    """A C-ordered copy in `dtype`. Raises BadRowError for the first NaN or infinity."""
+    copy = np.empty(matrix.shape, dtype)
+    step = chunk_rows(matrix.shape[1])
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start, stop, step):
+            chunk = copy[first : first + step]
+            chunk[...] = matrix[first : first + step]
+            if matrix.dtype.kind == "f" and not np.isfinite(chunk).all():
+                row, column = np.argwhere(~np.isfinite(chunk))[0]
+                value = "NaN" if np.isnan(chunk[row, column]) else "an infinite value"
+                raise BadRowError(
+                    first + row, f"has {value} in column {column}, so its distances have no meaning"
+                )
+
+    run_in_chunks(fill, len(matrix), 4 * step, threads)
+    return copy
+
+
+def chunk_rows(width: int) -> int:
+    return max(1, CHUNK_VALUES // width)

@@ -1,0 +1,113 @@
+"""Searching a k-d tree: depth first, nearest child first, with the queries sorted by where they fall."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voisin._core.arrays import LANES, Floats, Ints
+from voisin._core.collector import Collector
+from voisin._core.formula import Formula, fold_keys
+from voisin._jit import kernel
+from voisin._jit.memory import first_bits, pointer, prefetch, scratch
+from voisin._jit.vector import at_most, below, full, least_lane, load, store
+from voisin._structures.kdtree.layout import CONSTANT_LEAF, LEAF, Nodes, Rows, Splits
+
+MAX_LEVELS = 32
+_BOUNDS_ROOM = MAX_LEVELS * LANES
+_PREFETCH_AHEAD = 4
+_DESCENTS_AT_ONCE = 64  # a descent is one chain of dependent loads; the CPU overlaps several
+
+
+@kernel
+def search(
+    rows: Rows,
+    nodes: Nodes,
+    formula: Formula,
+    queries: Floats,
+    order: NDArray[np.int32],
+    collector: Collector,
+) -> int:
+    """Answer the queries numbered in `order`. Returns how many vectors of keys and bounds that took."""
+    width, zeros, vectors = queries.shape[1], full(0.0, LANES), 0
+    keys, limit = scratch(np.float64, LANES), pointer(collector.limits, 0)
+    # For each node on the path from the root: its number, the children still to visit, and their bounds.
+    path, pending = scratch(np.int64, MAX_LEVELS), scratch(np.int64, MAX_LEVELS)
+    bounds = scratch(np.float64, _BOUNDS_ROOM)
+    for turn in range(len(order)):
+        prefetch(pointer(queries, order[min(turn + _PREFETCH_AHEAD, len(order) - 1)]))
+        query = pointer(queries, order[turn])
+        collector.begin(0, np.int64(order[turn]))
+        depth, entering = -1, 0
+        while True:
+            if entering >= 0:
+                depth += 1
+                edges = pointer(nodes.edges, entering)
+                path[depth], pending[depth] = (
+                    entering,
+                    below(load(edges, LANES), load(pointer(edges, 1), LANES)),
+                )
+                store(
+                    pointer(bounds, depth * LANES), fold_keys(formula, zeros, nodes, entering, query, width)
+                )
+                vectors += 1
+                entering = -1
+            child_bounds = load(pointer(bounds, depth * LANES), LANES)
+            lanes = pending[depth] & at_most(child_bounds, limit[0])
+            if lanes == 0:
+                depth -= 1
+                if depth < 0:
+                    break
+                continue
+            node, lane = path[depth], least_lane(child_bounds, lanes)
+            pending[depth] = lanes ^ (1 << lane)
+            child = pointer(nodes.children, node)[lane]
+            if child > LEAF:
+                entering = child
+                continue
+            edges = pointer(nodes.edges, (node, lane))
+            start, count = np.int64(edges[0]), np.int64(edges[1] - edges[0])
+            if child == CONSTANT_LEAF:
+                count = min(count, collector.wanted)
+            while count > 0:
+                leaf_keys = fold_keys(formula, zeros, rows, start, query, width)
+                vectors += 1
+                hits = at_most(leaf_keys, limit[0]) & first_bits(count)
+                if hits:
+                    store(keys, leaf_keys)
+                    collector.offer(0, keys, pointer(rows.ids, start), hits)
+                start, count = start + LANES, count - LANES
+        collector.finish(0)
+    return vectors
+
+
+@kernel
+def find_homes(nodes: Nodes, splits: Splits, levels: int, queries: Floats, homes: NDArray[np.int32]) -> None:
+    """The first slot of the leaf that each query falls in."""
+    reached = scratch(np.int64, _DESCENTS_AT_ONCE)
+    for first in range(0, len(queries), _DESCENTS_AT_ONCE):
+        count = min(_DESCENTS_AT_ONCE, len(queries) - first)
+        for level in range(levels):
+            for turn in range(count):
+                node = reached[turn] if level else 0
+                if node > LEAF or level == 0:
+                    query = pointer(queries, first + turn)
+                    axes, cuts = pointer(splits.axes, node), pointer(splits.cuts, node)
+                    lane, half = 0, LANES // 2
+                    while half:
+                        lane += half * (query[axes[lane + half]] >= cuts[lane + half])
+                        half >>= 1
+                    reached[turn] = pointer(nodes.children, node)[lane]
+                    pointer(homes, first)[turn] = pointer(nodes.edges, node)[lane]
+
+
+@kernel
+def sort_by_home(homes: NDArray[np.int32], shift: int, tallies: Ints, order: NDArray[np.int32]) -> None:
+    """A counting sort of the queries' numbers by `home >> shift`. The tallies start at zero."""
+    home, tally, place = pointer(homes, 0), pointer(tallies, 0), pointer(order, 0)
+    for query in range(len(homes)):
+        tally[home[query] >> shift] += 1
+    before = 0
+    for bucket in range(len(tallies)):
+        before, tally[bucket] = before + tally[bucket], before
+    for query in range(len(homes)):
+        place[tally[home[query] >> shift]] = query
+        tally[home[query] >> shift] += 1

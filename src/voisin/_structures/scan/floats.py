@@ -1,0 +1,116 @@
+"""Tiles that apply the metric's own formula: exactly in float64, or as a screen in float32.
+
+Rows are turned into columns a few at a time, as they are needed, and all the queries of a batch share that.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from voisin._core.arrays import Array, Floats, aligned_zeros, round_up
+from voisin._core.formula import Formula, fold_keys, loosen
+from voisin._core.points import GATHER_LANES, Points
+from voisin._jit import method, struct
+from voisin._jit.memory import Pointer, pointer, scratch
+from voisin._jit.target import REGISTER_BYTES
+from voisin._jit.tile import TILE_QUERIES
+from voisin._jit.vector import Vector, count_lanes, load, repeat, spread, store, zero_registers
+
+_REGISTERS = 2  # of rows; with four queries, eight chains of additions hide their latency
+_ROUNDING = 2.0**-24  # the relative error of one float32 operation
+_LARGEST_QUERY = 2.0**60  # a gap from such a query overflows float32 only if it really is that large
+
+
+@struct
+class FloatTiles(NamedTuple):
+    """Keys between rows and queries that were moved by `-centre`, scaled, and rounded to the panel's dtype."""
+
+    points: Points
+    formula: Formula
+    centre: Floats
+    scale: float
+    panel: Array  # (axis, row)
+    queries: Array  # (group, axis, query)
+
+    @method
+    def stage(self, first: int) -> Vector:
+        lanes, ids = zero_registers(self.panel, _REGISTERS), scratch(np.int64, GATHER_LANES)
+        for row in range(0, count_lanes(lanes), GATHER_LANES):
+            for lane in range(GATHER_LANES):
+                ids[lane] = min(first + row + lane, len(self.points.values) - 1)
+            which = load(ids, GATHER_LANES)
+            for axis in range(len(self.centre)):
+                moved = self.points.column(which, axis) - self.centre[axis]
+                store(pointer(self.panel, (axis, row)), moved * self.scale)
+        return lanes
+
+    @method
+    def score(self, first: int, seat: int) -> Vector:
+        zeros = repeat(zero_registers(self.panel, _REGISTERS), TILE_QUERIES)
+        group = pointer(self.queries, seat // TILE_QUERIES)
+        return fold_keys(self.formula, zeros, self, 0, group, len(self.centre))
+
+    @method
+    def operands(self, _: int, group: Pointer, axis: int) -> tuple[Vector, Vector]:
+        lanes = zero_registers(self.panel, _REGISTERS)
+        rows = load(pointer(pointer(self.panel, 0), axis * count_lanes(lanes)), lanes)
+        queries = load(pointer(group, axis * TILE_QUERIES), TILE_QUERIES)
+        return repeat(rows, TILE_QUERIES), spread(queries, rows)
+
+
+def exact_tiles(points: Points, formula: Formula, queries: Floats) -> FloatTiles:
+    return _tiles(points, formula, np.zeros(queries.shape[1]), 1.0, queries, np.float64)
+
+
+def _tiles(
+    points: Points, formula: Formula, centre: Floats, scale: float, queries: Floats, dtype: type
+) -> FloatTiles:
+    count, width = queries.shape
+    panel = aligned_zeros((width, _REGISTERS * REGISTER_BYTES // np.dtype(dtype).itemsize), dtype)
+    grouped: Array = np.zeros((round_up(count, TILE_QUERIES), width), dtype)
+    grouped[:count] = queries
+    grouped = grouped.reshape(-1, TILE_QUERIES, width).transpose(0, 2, 1)
+    return FloatTiles(points, formula, centre, scale, panel, np.ascontiguousarray(grouped))
+
+
+@struct
+class FloatScreen(NamedTuple):
+    """Float32 keys, for a metric whose key is the `degree`-th power of a norm.
+
+    Rounding moves a coordinate by a share of its distance from the centre, and a row's distance from the
+    centre is at most the query's plus their gap. So the norm of the gaps is off by a share of itself, plus a
+    `drift` that depends on the query alone.
+    """
+
+    tiles: FloatTiles
+    degree: float
+    drifts: Floats
+    slack: float
+
+    @method
+    def stage(self, first: int) -> Vector:
+        return self.tiles.stage(first)
+
+    @method
+    def score(self, first: int, seat: int) -> Vector:
+        return self.tiles.score(first, seat)
+
+    @method
+    def aim(self, seat: int, limit: float) -> float:
+        reach = math.pow(loosen(limit), 1 / self.degree) * self.tiles.scale + self.drifts[seat]
+        return math.pow(reach, self.degree) * self.slack + 2.0**-100
+
+
+def float_screen(
+    points: Points, formula: Formula, degree: float, queries: Floats, centre: Floats, scale: float
+) -> FloatScreen:
+    with np.errstate(over="ignore"):
+        moved = (queries - centre) * scale
+        # The sum of the magnitudes is at least any Minkowski norm.
+        offsets = np.abs(moved).sum(axis=1)
+        offsets[offsets > _LARGEST_QUERY] = np.nan
+        tiles = _tiles(points, formula, centre, scale, moved, np.float32)
+    # The sum takes a rounding for each column. A term takes a few for each power, and more for its exponent.
+    slack = math.exp(min(2 * _ROUNDING * (len(centre) + 8 * degree + 64), 100))
+    return FloatScreen(tiles, degree, 3 * _ROUNDING * offsets + 2.0**-100, slack)

@@ -1,0 +1,56 @@
+"""The methods that a user can ask for, each of which builds one structure."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from voisin._core.checks import whole_number
+from voisin._core.points import Points
+from voisin._structures import Structure, kdtree, scan
+from voisin.metrics import Metric
+
+
+class Method(ABC):
+    """A way to search."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def build(self, points: Points, metric: Metric, threads: int) -> Structure: ...
+
+
+@dataclass(frozen=True)
+class Scan(Method):
+    """Compare each query with every row. Best for wide rows, and works with every metric."""
+
+    name = "scan"
+
+    def build(self, points: Points, metric: Metric, threads: int) -> Structure:
+        return scan.Scan(points, metric, threads)
+
+
+@dataclass(frozen=True)
+class KDTree(Method):
+    """Split space into boxes, and skip those that are too far. Best for rows that vary in few directions.
+
+    Parameters
+    ----------
+    leaf_size : int
+        A box with more rows than this is split.
+    """
+
+    name = "kdtree"
+    leaf_size: int = kdtree.DEFAULT_LEAF_SIZE
+
+    def __post_init__(self) -> None:
+        whole_number("leaf_size", self.leaf_size)
+
+    def build(self, points: Points, metric: Metric, threads: int) -> Structure:
+        if not metric.per_axis:
+            raise ValueError(
+                f"A k-d tree cannot search by {metric}, which boxes do not bound: use method='scan'."
+            )
+        return kdtree.KDTree(points, metric, threads, min(int(self.leaf_size), len(points.values)))
+
+
+BY_NAME: dict[str, Method] = {method.name: method() for method in (Scan, KDTree)}
