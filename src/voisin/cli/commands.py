@@ -56,16 +56,12 @@ def _one_of(name: str, choices: str, explanation: str) -> Callable[[_Command], _
     help="A CSV file to write.",
 )
 @_one_of("--task", "auto classification regression", "Predict labels, or numbers.")
-@click.option(
-    "-k", "--k", type=_count_or_auto, default="auto", metavar="[auto|N]", help="How many rows vote."
-)
+@click.option("-k", "--k", type=_count_or_auto, default="auto", metavar="[auto|N]", help="How many rows vote.")
 @_one_of("--weights", "auto uniform inverse inverse_square inverse_one_plus gaussian", "A vote's weight.")
 @_one_of("--metric", "auto euclidean manhattan chebyshev cosine", "The distance between rows.")
 @_one_of("--scale", "auto none standard minmax robust rank", "How columns are made comparable.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeatable.")
-@click.option(
-    "--categories", multiple=True, metavar="COLUMN", help="Read a column as categories. Repeatable."
-)
+@click.option("--categories", multiple=True, metavar="COLUMN", help="Read a column as categories. Repeatable.")
 @click.option("--match-case", is_flag=True, help="Tell categories and labels apart by letter case.")
 @_one_of("--decimal", "auto point comma", "The decimal mark, if 1,200 or 1.200 leaves a doubt.")
 @_one_of("--dates", "auto day-first month-first", "The order in dates, if 01/02/2024 leaves a doubt.")

@@ -32,6 +32,9 @@ _NEARLY_ALL = 0.9
 # Cells that Arrow can convert, which is a hundred times faster than reading them one by one.
 _PLAIN = {"point": r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$", "comma": r"^-?\d+(,\d+)?$", None: r"^-?\d+$"}
 
+# The full stop of "Mr.", and the ".0" that pandas gives integers in a column with gaps.
+_NEEDLESS_END = re.compile(r"([^\W\d])\.$|^(-?\d+)\.0$")
+
 
 class Labels(NamedTuple):
     """The classes in their commonest spelling, and each row's class: -1 where it has none."""
@@ -104,9 +107,7 @@ class Interpreter:
         level = fold(text, self._match_case)
         if level.casefold() in _MISSING:
             return None
-        return (
-            level[:-2] if re.fullmatch(r"-?\d+\.0", level) else level
-        )  # as pandas writes integers with gaps
+        return _NEEDLESS_END.sub(r"\1\2", level)
 
     def _distinct(self, position: int) -> int:
         return len(self.sheet.columns[position].distinct)
@@ -138,9 +139,7 @@ class Interpreter:
             distinct = pc.ascii_trim_whitespace(distinct)
             plain = pc.match_substring_regex(distinct, _PLAIN[mark])
             numbers = as_numpy(pc.replace_substring(distinct.filter(plain), ",", ".").cast(pa.float64()))
-            values[as_numpy(plain.cast(pa.uint8())) > 0] = np.where(
-                np.abs(numbers) <= LARGEST, numbers, np.nan
-            )
+            values[as_numpy(plain.cast(pa.uint8())) > 0] = np.where(np.abs(numbers) <= LARGEST, numbers, np.nan)
 
         words, doubts = np.zeros((2, len(distinct)), bool)
         for code in np.flatnonzero(np.isnan(values)).tolist():
@@ -181,6 +180,4 @@ def _are_values(value_counts: Array, word_counts: Array) -> bool:
         return True
     of_rows = value_counts.sum() / (value_counts.sum() + word_counts.sum())
     of_distinct = len(value_counts) / (len(value_counts) + len(word_counts))
-    return bool(
-        max(of_rows, of_distinct) >= _NEARLY_ALL or (of_rows >= 0.5 and len(word_counts) <= _FEW_WORDS)
-    )
+    return bool(max(of_rows, of_distinct) >= _NEARLY_ALL or (of_rows >= 0.5 and len(word_counts) <= _FEW_WORDS))

@@ -25,9 +25,7 @@ class Notation(NamedTuple):
     def evidence(self, texts: Iterable[str]) -> str | None:
         """The convention that reads more of these cells than the other."""
         first, second = self.conventions
-        lead = sum(
-            (self.read(text, first) is not None) - (self.read(text, second) is not None) for text in texts
-        )
+        lead = sum((self.read(text, first) is not None) - (self.read(text, second) is not None) for text in texts)
         return None if lead == 0 else first if lead > 0 else second
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from voisin._core.arrays import Array
+from voisin._core.arrays import Array, Floats
 from voisin.cli.console import BadInput, counted, printable, say
 
 # Cells turned into Python objects at a time.
@@ -29,6 +29,13 @@ class Field(NamedTuple):
     name: str
     texts: Sequence[str]
     codes: Array
+
+
+def numbers(name: str, values: Floats, path: Path | None) -> Field:
+    """Six digits for a reader; otherwise twelve, which is all but the rounding error of an average."""
+    digits = 6 if path is None and sys.stdout.isatty() else 12
+    texts = [repr(float(f"{value:.{digits}g}")).removesuffix(".0") for value in values.tolist()]
+    return Field(name, texts, np.arange(len(texts)))
 
 
 def check_destination(path: Path, inputs: Sequence[Path]) -> None:
@@ -90,10 +97,7 @@ def _rows(fields: Sequence[Field]) -> Iterator[Sequence[str]]:
     texts = [np.array(field.texts, dtype=object) for field in fields]
     step = max(1, _BATCH_CELLS // len(fields))
     for start in range(0, len(fields[0].codes), step):
-        batch = [
-            cells[field.codes[start : start + step]].tolist()
-            for cells, field in zip(texts, fields, strict=True)
-        ]
+        batch = [cells[field.codes[start : start + step]].tolist() for cells, field in zip(texts, fields, strict=True)]
         yield from zip(*batch, strict=True)
 
 

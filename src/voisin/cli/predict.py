@@ -50,9 +50,7 @@ class Request:
     name: str
 
     def open(self, path: Path, expected: list[str], precedent: Interpreter | None = None) -> Interpreter:
-        stated = {
-            notation: way for notation, way in [(NUMBERS, self.decimal), (DATES, self.dates)] if way != "auto"
-        }
+        stated = {notation: way for notation, way in [(NUMBERS, self.decimal), (DATES, self.dates)] if way != "auto"}
         return Interpreter(Sheet(path, self.encoding, expected), stated, self.match_case, precedent)
 
 
@@ -90,9 +88,7 @@ def run(request: Request) -> None:
     given = zip(job.new.header, job.new.columns, strict=True)
     fields = [output.Field(name, distinct.to_pylist(), codes) for name, (distinct, codes) in given]
     if job.target.labels is None:
-        added = output.Field(
-            request.name, [f"{value:.12g}" for value in answers.tolist()], np.arange(len(answers))
-        )
+        added = output.numbers(request.name, answers, request.output)
     else:
         added = output.Field(request.name, job.target.labels, answers)
     output.write([*fields, added], request.output)
@@ -110,9 +106,7 @@ def _prepare(request: Request) -> _Job:
     if not target.known.all():
         table = table.rows(target.known)
         lacking = f"{counted(len(sheet) - len(table), 'row')} with no {quoted(sheet.names[position])}"
-        sheet.notes.append(
-            f"Leaving out {lacking}, the first on line {sheet.line(int(target.known.argmin()))}."
-        )
+        sheet.notes.append(f"Leaving out {lacking}, the first on line {sheet.line(int(target.known.argmin()))}.")
     if isinstance(request.k, int) and request.k > len(table):
         raise BadInput(f"-k {request.k} is more than the {counted(len(table), 'row')} to learn from.")
     encoder = Encoder(table, None if request.scale == "none" else request.scale, "auto")
@@ -121,9 +115,7 @@ def _prepare(request: Request) -> _Job:
 
     new = request.open(request.new, list(used.names), precedent=train)
     if request.name in new.sheet:
-        raise BadInput(
-            f"{request.new} already has a column {quoted(request.name)}; choose another with --name."
-        )
+        raise BadInput(f"{request.new} already has a column {quoted(request.name)}; choose another with --name.")
     positions = [new.sheet.find(name) for name in used.names]
     otherwise = f", since {request.train} has only those in this column"
     columns = [new.read_as(j, kind, otherwise) for j, kind in zip(positions, used.kinds, strict=True)]
@@ -176,9 +168,7 @@ def _read_features(train: Interpreter, target: int, request: Request) -> Table:
         raise BadInput(f"{sheet.path} has no column to learn from besides {quoted(request.target)}.")
     otherwise = ", or name the column in --categories or --ignore"
     positions = map(sheet.find, names)
-    return Table.of(
-        [train.categories(j) if j in categorical else train.infer(j, otherwise) for j in positions], names
-    )
+    return Table.of([train.categories(j) if j in categorical else train.infer(j, otherwise) for j in positions], names)
 
 
 def _describe(used: Table, encoder: Encoder) -> list[str]:
@@ -197,9 +187,7 @@ def _unseen(used: Table, queries: Table) -> list[str]:
     notes = []
     for j, levels in queries.levels.items():
         if strangers := sorted(filter(None, set(levels) - set(used.levels[j]))):
-            notes.append(
-                f"Never seen in {quoted(str(used.name(j)))}, so like no training row: {listed(strangers)}."
-            )
+            notes.append(f"Never seen in {quoted(str(used.name(j)))}, so like no training row: {listed(strangers)}.")
     return notes
 
 

@@ -114,9 +114,7 @@ class Sheet:
         similar = self._positions[fold(name)]
         matches = [position for position in similar if self.names[position] == name] or similar
         if len(matches) > 1:
-            raise BadInput(
-                f"{self.path} has {len(matches)} columns called {quoted(name)}; rename all but one."
-            )
+            raise BadInput(f"{self.path} has {len(matches)} columns called {quoted(name)}; rename all but one.")
         return matches[0]
 
     def cell(self, row: int, position: int) -> str:
@@ -166,9 +164,7 @@ class Sheet:
             raise refusal
         _, separator, head, at = max(readings, key=lambda reading: reading[0])
         if at:
-            self.notes.append(
-                f"{self.path}: the header is on line {head[at].line}; what is above is skipped."
-            )
+            self.notes.append(f"{self.path}: the header is on line {head[at].line}; what is above is skipped.")
         return separator, head[at:]
 
     def _parse(self, start: int, width: int) -> list[Cells]:
