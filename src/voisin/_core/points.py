@@ -1,7 +1,7 @@
 """Rows of numbers as structures hold them: checked, copied, and in their own dtype."""
 
 import numbers
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -52,6 +52,14 @@ class BadRowError(Exception):
         self.row, self.fault = row, fault
 
 
+def on_host(data: Any) -> Any:
+    """A PyTorch or CuPy array as a NumPy array, and anything else as it is."""
+    if hasattr(type(data), "__torch_function__"):
+        is_narrow = data.is_floating_point() and data.element_size() < 4  # NumPy has no bfloat16 or float8
+        return (data.float() if is_narrow else data).numpy(force=True)
+    return data.get() if hasattr(type(data), "__cuda_array_interface__") and hasattr(data, "get") else data
+
+
 def as_matrix(data: ArrayLike, name: str) -> Array:
     """`data` as a two-dimensional array of real numbers, without a copy if it already is one."""
     if hasattr(data, "tocsr"):
@@ -59,7 +67,7 @@ def as_matrix(data: ArrayLike, name: str) -> Array:
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         data = data.astype(np.float64).filled(np.nan)
     try:
-        matrix = np.asarray(data)
+        matrix = np.asarray(on_host(data))
     except ValueError as error:
         raise ValueError(f"The rows of {name} must all have the same length: {error}") from None
     if matrix.ndim != 2:

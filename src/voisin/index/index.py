@@ -1,6 +1,7 @@
 """`Index`: everything is checked here, because kernels check nothing."""
 
 import numbers
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,6 +20,7 @@ from voisin._core.points import (
     Points,
     as_matrix,
     finite_copy,
+    on_host,
     storage_dtype,
 )
 from voisin._jit.pool import MAX_THREADS, available_threads
@@ -41,7 +43,7 @@ class Index:
     Parameters
     ----------
     rows : array-like, shape (n_rows, n_columns)
-        Finite numbers of any real or boolean dtype.
+        Finite numbers of any real or boolean dtype. Rows and queries may also be CuPy or PyTorch arrays.
     metric : str or voisin.metrics.Metric
         "euclidean", "manhattan", "chebyshev", "cosine", "inner_product", or an object such as
         `voisin.metrics.Minkowski(p=3)`.
@@ -53,6 +55,9 @@ class Index:
         By default, one for each core that the process may use. Results do not depend on it.
     seed : int
         Picks the sample for "auto". Results do not depend on it.
+    device : str
+        "cpu", or "cuda" or "cuda:1" to scan on an NVIDIA GPU by Euclidean distance, cosine or inner product.
+        Results do not depend on it.
 
     Attributes
     ----------
@@ -78,6 +83,7 @@ class Index:
         recall: float | None = None,
         threads: int | None = None,
         seed: int = 0,
+        device: str = "cpu",
     ) -> None:
         self.metric = metrics.resolve(metric)
         self._formula = self.metric.formula
@@ -90,17 +96,21 @@ class Index:
             raise ValueError(f"recall must be None or a number above 0 and at most 1, not {recall!r}.")
         self._threads = None if threads is None else min(whole_number("threads", threads), MAX_THREADS)
         seed = whole_number("seed", seed, least=0)
+        if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]*))?", str(device)):
+            raise ValueError(f"device must be 'cpu', 'cuda' or a numbered GPU such as 'cuda:1', not {device!r}.")
 
         matrix = as_matrix(rows, "rows")
         self._count, self._width = matrix.shape
         if not matrix.size:
-            raise ValueError(
-                f"rows is empty (its shape is {matrix.shape}): an index needs a row and a column."
-            )
+            raise ValueError(f"rows is empty (its shape is {matrix.shape}): an index needs a row and a column.")
         if self._count > MAX_ROWS or self._width > MAX_COLUMNS:
             raise ValueError(f"rows has shape {matrix.shape}, and the limit is ({MAX_ROWS}, {MAX_COLUMNS}).")
         points = self._points(matrix, storage_dtype(matrix.dtype), "rows")
-        if chosen is None:
+        if str(device) != "cpu":
+            chosen = chosen or methods.Scan()
+            self._structure = chosen.build_on_gpu(points, self.metric, self.threads, str(device))
+            self.plan = Plan(chosen.name, f"It is the method that runs on {device}.")
+        elif chosen is None:
             self._structure, self.plan = choose_structure(points, self.metric, self.threads, seed)
         else:
             self._structure = chosen.build(points, self.metric, self.threads)
@@ -135,9 +145,7 @@ class Index:
         """Each row's `k` nearest other rows. A row is left out by its id, so its duplicates are still found."""
         distances, ids = _empty_answer(self._count, k, self._count - 1, "other rows")
         for span in self._spans(self._count):
-            self._search(
-                self._structure.take(span), Nearest(self._formula, distances[span], ids[span], span.start)
-            )
+            self._search(self._structure.take(span), Nearest(self._formula, distances[span], ids[span], span.start))
         return distances, ids
 
     def query_radius(self, queries: ArrayLike, r: ArrayLike) -> Neighborhoods:
@@ -149,9 +157,7 @@ class Index:
     def count_radius(self, queries: ArrayLike, r: ArrayLike) -> Ints:
         """How many rows `query_radius` would give for each query."""
         matrix = self._as_queries(queries)
-        return count_within(
-            self._search, lambda: self._blocks(matrix), self._formula, self._as_radii(r, len(matrix))
-        )
+        return count_within(self._search, lambda: self._blocks(matrix), self._formula, self._as_radii(r, len(matrix)))
 
     def _search(self, queries: Floats, question: Question) -> None:
         self._structure.search(queries, question, self.threads)
@@ -163,7 +169,7 @@ class Index:
         return matrix
 
     def _as_radii(self, r: ArrayLike, count: int) -> Floats:
-        radii = np.asarray(r)
+        radii = np.asarray(on_host(r))
         if radii.dtype.kind not in "iuf" or radii.shape not in ((), (count,)):
             raise ValueError(f"r must be a number, or one for each of the {count} queries, not {r!r}.")
         if len(bad := np.flatnonzero(~(radii >= self.metric.least_distance) | (radii == -np.inf))):

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from voisin._core.checks import whole_number
 from voisin._core.points import Points
-from voisin._structures import Structure, kdtree, scan
+from voisin._structures import Structure, cuda, kdtree, scan
 from voisin.metrics import Metric
 
 
@@ -18,15 +18,37 @@ class Method(ABC):
     @abstractmethod
     def build(self, points: Points, metric: Metric, threads: int) -> Structure: ...
 
+    def build_on_gpu(self, points: Points, metric: Metric, threads: int, device: str) -> Structure:
+        raise ValueError(f"method={self.name!r} does not run on device={device!r}: use method='scan'.")
+
 
 @dataclass(frozen=True)
 class Scan(Method):
-    """Compare each query with every row. Best for wide rows, and works with every metric."""
+    """Compare each query with every row. Best for wide rows, and works with every metric.
+
+    Parameters
+    ----------
+    device_memory : int, optional
+        On a GPU, the bytes that rows may take there; by default, three quarters of what is free. The other
+        rows are streamed.
+    """
 
     name = "scan"
+    device_memory: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.device_memory is not None:
+            whole_number("device_memory", self.device_memory)
 
     def build(self, points: Points, metric: Metric, threads: int) -> Structure:
         return scan.Scan(points, metric, threads)
+
+    def build_on_gpu(self, points: Points, metric: Metric, threads: int, device: str) -> Structure:
+        if not metric.key_form:
+            raise ValueError(
+                f"device={device!r} searches by 'euclidean', 'cosine' or 'inner_product', not by {metric}."
+            )
+        return cuda.build(points, metric, threads, device, self.device_memory)
 
 
 @dataclass(frozen=True)
@@ -47,9 +69,7 @@ class KDTree(Method):
 
     def build(self, points: Points, metric: Metric, threads: int) -> Structure:
         if not metric.per_axis:
-            raise ValueError(
-                f"A k-d tree cannot search by {metric}, which boxes do not bound: use method='scan'."
-            )
+            raise ValueError(f"A k-d tree cannot search by {metric}, which boxes do not bound: use method='scan'.")
         return kdtree.KDTree(points, metric, threads, min(int(self.leaf_size), len(points.values)))
 
 
