@@ -113,6 +113,7 @@ def test_labels_come_back_as_they_were_given(labels):
         (Classifier(weights="invers"), [0, 1, 0], "Did you mean 'inverse'"),
         (Classifier(scale="min-max"), [0, 1, 0], "Did you mean 'minmax'"),
         (Classifier(metric="manhatan"), [0, 1, 0], "manhattan"),
+        (Classifier(metric="inner_product"), [0, 1, 0], "can be negative"),
         (Classifier(distance_ties="last"), [0, 1, 0], "distance_ties"),
         (Classifier(vote_ties="last"), [0, 1, 0], "vote_ties"),
         (Classifier(bandwidth=0), [0, 1, 0], "bandwidth must be"),
@@ -131,6 +132,15 @@ def test_labels_come_back_as_they_were_given(labels):
 def test_a_bad_fit_names_the_cause(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit([[1], [2], [3]], y)
+
+
+def test_a_row_without_a_direction_is_named_even_among_copies():
+    rows, labels = [[1, 1]] * 5 + [[0, 0]], [0, 1] * 3
+    model = Classifier(metric="cosine", scale=None)
+    with pytest.raises(ValueError, match=r"row 5, .* is all zeros"):
+        model.fit(rows, labels)
+    with pytest.raises(ValueError, match=r"row 5, .* is all zeros"):
+        model.fit(rows[:5], labels[:5]).predict(rows)
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was():

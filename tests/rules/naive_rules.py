@@ -44,7 +44,7 @@ def leaders(ballots, among=None):
     for _, label, weight in ballots:
         if among is None or label in among:
             tally[label] += weight
-    return {label for label in tally if math.isclose(tally[label], max(tally.values()), rel_tol=1e-10)}
+    return {label for label in tally if math.isclose(tally[label], max(tally.values()), rel_tol=1e-12)}
 
 
 def winner(ballots, vote_ties):
@@ -66,5 +66,5 @@ def mean(ballots):
 def median(ballots):
     """The middle of the targets that minimise the weighted absolute error."""
     errors = {guess: sum(abs(target - guess) * weight for _, target, weight in ballots) for _, guess, _ in ballots}
-    best = [guess for guess in errors if math.isclose(errors[guess], min(errors.values()), rel_tol=1e-11)]
+    best = [guess for guess in errors if math.isclose(errors[guess], min(errors.values()), rel_tol=1e-12)]
     return (min(best) + max(best)) / 2

@@ -63,7 +63,7 @@ class Classifier(ClassifierMixin, _Model):  # type: ignore[misc]
         A voter's weight at distance d: 1, 1/d, 1/d², 1/(1+d), exp(-d²/2h²), or a function of an array of
         distances. Under 1/d and 1/d², rows at distance zero vote alone. "auto" is chosen along with k.
     metric : "auto", or a metric of `Index`
-        "auto" is Manhattan on scaled tables of up to two million numbers, otherwise Euclidean.
+        "auto" is Manhattan on scaled tables of up to 500,000 numbers, otherwise Euclidean.
     scale : {"auto", "standard", "minmax", "robust", "rank"} or None
         How numbers and dates are scaled. "auto" standardises them and damps outliers, but leaves wide data
         in one unit, such as pixels or embeddings, as it is.

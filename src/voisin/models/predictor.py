@@ -7,8 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from voisin import metrics
 from voisin._core.arrays import Array, Floats, Ints
 from voisin._core.checks import choose, whole_number
+from voisin._core.points import BadRowError
 from voisin.index import Index
 from voisin.models.tuning import Candidates, Rule, Weights
 from voisin.rules import AVERAGES, TIE_BREAKS, Electorate, Mean, Median, Sites, Vote, Voters
@@ -16,12 +18,19 @@ from voisin.table import Encoder, Table
 
 R = TypeVar("R", bound=Rule)
 
-# Manhattan distance predicts better on mixed tables, since one large gap counts for less. Beyond this many
+# Manhattan distance predicts a little better on mixed tables, since one large gap counts for less. Beyond this many
 # numbers, the far faster Euclidean search matters more.
-_MANHATTAN_CELLS = 2_000_000
+_MANHATTAN_CELLS = 500_000
 
 # Numbers encoded at a time, so that prediction needs no second copy of a long table.
 _BATCH_CELLS = 1 << 23
+
+
+class UnmeasurableRowError(ValueError):
+    """A row that the metric has no meaning for. The arguments are its position and the fault."""
+
+    def __str__(self) -> str:
+        return "row {}, once scaled and encoded, {}".format(*self.args)
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,10 @@ class Predictor(Generic[R]):
         if self.metric == "auto":
             mixed = encoder.scale is not None
             self.metric = "manhattan" if mixed and points.size <= _MANHATTAN_CELLS else "euclidean"
+        self._distance = metrics.resolve(self.metric)
+        if self._distance.least_distance < 0:
+            raise ValueError(f"metric {self.metric!r} can be negative, so it cannot weigh votes; try 'cosine'")
+        self._check(points, first_row=0)
         self._batch_rows = max(1, _BATCH_CELLS // points.shape[1])
 
         build_index = partial(Index, metric=self.metric, threads=settings.threads, seed=seed)
@@ -71,6 +84,7 @@ class Predictor(Generic[R]):
         for start in range(0, len(table), self._batch_rows):
             rows = slice(start, start + self._batch_rows)
             points, batch = self.encoder.encode(table.rows(rows)), answers[rows]
+            self._check(points, start)
             # Where training rows repeat, queries do too, and each may tie with a great many sites.
             points, sites = (points, None) if self.electorate.sites is None else Sites.merge(points)
             for positions, voters in self.electorate.voters(points, self.choice.k, None, self.rule.width):
@@ -78,6 +92,13 @@ class Predictor(Generic[R]):
             if sites is not None:
                 batch[:] = batch[sites.of_row]
         return answers
+
+    def _check(self, points: Array, first_row: int) -> None:
+        """The index would refuse the same rows, but knows them only by their place among sites or blocks."""
+        try:
+            self._distance.points(points, threads=1)
+        except BadRowError as error:
+            raise UnmeasurableRowError(first_row + int(error.row), error.fault) from None
 
 
 def voting(labels: Ints, vote_ties: str, seed: int) -> Callable[[Sites | None], Vote]:

@@ -17,7 +17,8 @@ def read_labels(y: Any, rows: int) -> tuple[Array, Ints]:
         distinct, codes = factorize(labels.tolist())
         classes = np.array(distinct, dtype=object)
     else:
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes = np.unique(labels)
+        codes = np.searchsorted(classes, labels)
     for position, label in enumerate(classes.tolist()):
         if is_missing(label):
             raise _missing(int(np.argmax(codes == position)))

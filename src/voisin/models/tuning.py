@@ -57,9 +57,7 @@ class Candidates:
             if self._ks[0] > rows:
                 raise ValueError(f"k={k} is more than the number of training rows (n_samples={rows})")
         named = {"auto": _AUTOMATIC_KERNELS} | {name: (name,) for name in (*KERNELS, "gaussian")}
-        self._weights: Sequence[Weights] = (
-            [weights] if callable(weights) else choose("weights", weights, named)
-        )
+        self._weights: Sequence[Weights] = [weights] if callable(weights) else choose("weights", weights, named)
         self._bandwidth = None if bandwidth == "auto" else _positive("bandwidth", bandwidth)
         if self._bandwidth is not None:
             if "gaussian" not in self._weights:

@@ -10,7 +10,7 @@ from voisin.rules.kernels import Kernel
 
 # Distances, votes or scores this close, in relative terms, are equal. Scaling a column rounds its values:
 # without the slack, a change of unit would decide whether 1 and 3 are equally far from 2.
-ROUNDING = 1e-10
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)

@@ -90,5 +90,5 @@ def no_such_column(name: object, names: Sequence[str]) -> str:
     closest = get_close_matches(str(name).casefold(), folded, n=1)
     if closest:
         return f"no column {name!r}; did you mean {folded[closest[0]]!r}?"
-    listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+    listed = ", ".join(repr(known[:40]) for known in names[:12]) + (", ..." if len(names) > 12 else "")
     return f"no column {name!r}; the columns are {listed}"

@@ -36,9 +36,7 @@ class Encoder:
     """
 
     def __init__(self, table: Table, scale: str | None, feature_weights: FeatureWeights) -> None:
-        automatic = isinstance(feature_weights, str) and choose(
-            "feature_weights", feature_weights, {"auto": True}
-        )
+        automatic = isinstance(feature_weights, str) and choose("feature_weights", feature_weights, {"auto": True})
         weights = _weights(table, None if automatic else feature_weights)
         self.ignored: dict[str | int, str] = {}
         if automatic:
@@ -76,9 +74,7 @@ class Encoder:
             numbers = numbers * self._weights
         if not self._categories and not len(self._flagged):
             return np.ascontiguousarray(numbers)
-        points = [
-            coding.encode(table.values[:, j], table.levels[j]) for j, coding in self._categories.items()
-        ]
+        points = [coding.encode(table.values[:, j], table.levels[j]) for j, coding in self._categories.items()]
         return np.hstack([numbers, flags, *points])
 
     def _ignore(self, table: Table, weights: Floats, positions: list[int], reason: str) -> None:
@@ -137,9 +133,7 @@ def _weights(table: Table, given: Any) -> Floats:
             given[positions[str(name)]] = weight
     weights = np.array(given)
     if weights.shape != (width,) or weights.dtype.kind not in "biuf":
-        raise ValueError(
-            f"feature_weights must hold one number for each of the {width} columns, got {given!r}"
-        )
+        raise ValueError(f"feature_weights must hold one number for each of the {width} columns, got {given!r}")
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise ValueError(f"feature_weights must be finite, zero or more, and not all zero, got {given!r}")
     return weights.astype(np.float64)

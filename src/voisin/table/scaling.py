@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from voisin._core.arrays import Array, Floats
+from voisin.table.columns import LARGEST
 
 Scaling = Callable[[Array], Floats]
 
@@ -28,7 +29,7 @@ class _Affine:
         scaled: Floats = numbers - self.centres
         with np.errstate(over="ignore"):
             scaled /= self.spreads
-        return scaled
+        return scaled.clip(-LARGEST, LARGEST, out=scaled)
 
 
 class _Tamed(_Affine):

@@ -50,7 +50,8 @@ def _identifies(table: Table, position: int) -> bool:
         return False
     if _IDENTIFIER_NAME.fullmatch(table.names[position].strip()):
         return bool((column % 1 == 0).all() and len(np.unique(column)) >= _DISTINCT_SHARE * len(column))
-    return column[0] in (0, 1) and column[1] == column[0] + 1 and bool((np.diff(column) == 1).all())
+    first, last = float(column[0]), float(column[-1])
+    return first in (0, 1) and last == first + len(column) - 1 and bool((np.diff(column) == 1).all())
 
 
 def share_a_unit(table: Table) -> bool:
