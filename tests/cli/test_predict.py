@@ -49,12 +49,24 @@ def test_the_metric_and_the_scale_are_obeyed(predict):
     assert predict(train, new, "-k1", "--scale=minmax", "--metric=manhattan").predictions == ["diagonal"]
 
 
+def test_a_row_that_the_metric_cannot_measure_is_named_by_its_line(predict):
+    result = predict("a,b,y\n1,2,\n1,2,p\n0,0,q\n", "a,b\n1,1\n", "--scale=none", "--metric=cosine")
+    assert result.exit_code == 2
+    assert "train.csv, line 4: once scaled, the row is all zeros" in result.stderr
+
+
 def test_what_is_left_out_merged_or_unseen_is_said(predict):
     result = predict("x,c,y\n1,a,Yes\n2,a,\n3,b,yes \n4,b,Yes\n9,b,no\n", "x,c\n3,z\n", "-k1")
     assert result.predictions == ["Yes"]
     assert "1 row with no 'y', the first on line 3" in result.stderr
     assert "'Yes', 'yes' as one label" in result.stderr
     assert "Never seen in 'c'" in result.stderr
+
+
+def test_an_empty_line_in_a_file_of_one_column_is_not_skipped_in_silence(predict):
+    result = predict("x,y\n1,a\n9,b\n", "x\n1\n\n9\n")
+    assert result.predictions == ["a", "b"]
+    assert "new.csv: skipped 1 blank row" in result.stderr
 
 
 def test_letter_case_can_tell_labels_apart(predict):

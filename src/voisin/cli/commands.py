@@ -53,6 +53,7 @@ def _one_of(name: str, choices: str, explanation: str) -> Callable[[_Command], _
     "-o",
     "--output",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    callback=lambda context, option, path: None if path == Path("-") else path,
     help="A CSV file to write.",
 )
 @_one_of("--task", "auto classification regression", "Predict labels, or numbers.")

@@ -21,7 +21,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "<na>"}
 # Among numbers and dates these mean missing too. Among categories they may be answers.
 _MISSING_VALUE = _MISSING | {"none", "nat", "?", "-", "\u2013", "\u2014", "."}
 
-# A column's first distinct cells show its convention, and whether it is worth reading as dates.
+# A column's first distinct cells show its convention, and whether the rest are worth reading as values.
 _SAMPLE = 100
 
 # A column of mostly values has dirty cells if it has this few distinct words, or this share of values.
@@ -68,10 +68,12 @@ class Interpreter:
 
     def infer(self, position: int, otherwise: str) -> Column:
         """Numbers or dates if the cells are, else categories. `otherwise` tells how to overrule a refusal."""
-        counts = np.bincount(self.sheet.columns[position].codes, minlength=self._distinct(position))
+        distinct, codes = self.sheet.columns[position]
+        counts = np.bincount(codes, minlength=len(distinct))
+        first = [text for text in self._first_cells(position) if text.casefold() not in _MISSING_VALUE]
         for notation in (NUMBERS, DATES):
-            if notation is DATES and not any(map(DATES.readings, self._sample(position))):
-                break
+            if first and not any(map(notation.readings, first)):
+                continue
             reading = self._read(position, notation)
             valid = ~np.isnan(reading.values) | reading.doubts
             if _are_values(counts[valid], counts[reading.words]):
@@ -107,15 +109,15 @@ class Interpreter:
         level = fold(text, self._match_case)
         if level.casefold() in _MISSING:
             return None
-        return _NEEDLESS_END.sub(r"\1\2", level)
+        return _NEEDLESS_END.sub(r"\1\2", level) if "." in level else level
 
-    def _distinct(self, position: int) -> int:
-        return len(self.sheet.columns[position].distinct)
+    def _first_cells(self, position: int) -> list[str]:
+        texts = self.sheet.columns[position].distinct[:_SAMPLE].to_pylist()
+        return [text if text.isdecimal() else tidy(text) for text in texts]
 
     def _sample(self, position: int) -> list[str]:
-        """The first distinct cells, less the plain integers, which show no convention."""
-        texts = self.sheet.columns[position].distinct[:_SAMPLE].to_pylist()
-        return [tidy(text) for text in texts if not text.isdecimal()]
+        """The cells that may show a convention, which plain integers do not."""
+        return [text for text in self._first_cells(position) if not text.isdecimal()]
 
     def _convention(self, position: int, notation: Notation) -> str | None:
         if notation in self._stated:

@@ -45,7 +45,7 @@ def check_destination(path: Path, inputs: Sequence[Path]) -> None:
     try:
         if path.is_file() and any(path.samefile(source) for source in inputs):
             raise BadInput(f"{path} is one of the inputs; write the predictions to another file.")
-        if not os.access(path if path.exists() else path.resolve().parent, os.W_OK):
+        if not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             raise BadInput(f"cannot write {path}: it is read-only, or its folder does not exist.")
     except OSError as error:
         raise _unwritable(path, error) from None
@@ -94,11 +94,12 @@ def _whole_or_not_at_all(path: Path) -> Iterator[TextIO]:
 def _rows(fields: Sequence[Field]) -> Iterator[Sequence[str]]:
     """The header, then every row."""
     yield [field.name for field in fields]
-    texts = [np.array(field.texts, dtype=object) for field in fields]
+    texts = np.array([text for field in fields for text in field.texts], dtype=object)
+    origins = np.cumsum([0, *(len(field.texts) for field in fields[:-1])])
     step = max(1, _BATCH_CELLS // len(fields))
     for start in range(0, len(fields[0].codes), step):
-        batch = [cells[field.codes[start : start + step]].tolist() for cells, field in zip(texts, fields, strict=True)]
-        yield from zip(*batch, strict=True)
+        codes = np.stack([field.codes[start : start + step] for field in fields], axis=1)
+        yield from texts[origins + codes].tolist()
 
 
 def _write_csv(fields: Sequence[Field], file: TextIO, separator: str) -> None:

@@ -1,6 +1,7 @@
 """`voisin predict`: check both files, say what was made of them, learn, predict and write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voisin._core.arrays import Array
+from voisin._core.arrays import Array, Ints
 from voisin._jit import on_compile
 from voisin.cli import output
 from voisin.cli.console import BadInput, counted, listed, progress, quoted, say
 from voisin.cli.meaning import Interpreter
 from voisin.cli.notation import DATES, NUMBERS
 from voisin.cli.sheet import Sheet
-from voisin.models.predictor import Predictor, Settings, averaging, voting
+from voisin.models.predictor import Predictor, Settings, UnmeasurableRowError, averaging, voting
 from voisin.models.tuning import Rule
 from voisin.rules import Sites
 from voisin.table import Encoder, Kind, Table
@@ -63,6 +64,7 @@ class _Target(NamedTuple):
 
 
 class _Job(NamedTuple):
+    train: Sheet
     table: Table
     target: _Target
     encoder: Encoder
@@ -80,10 +82,7 @@ def run(request: Request) -> None:
         say(note)
 
     with on_compile(cache(lambda: say("Compiling the search for this machine; later runs will skip this."))):
-        try:
-            answers = _learn_and_predict(job, Settings(request.k, request.weights, request.metric))
-        except ValueError as error:
-            raise BadInput(str(error)) from None
+        answers = _learn_and_predict(job, Settings(request.k, request.weights, request.metric))
 
     given = zip(job.new.header, job.new.columns, strict=True)
     fields = [output.Field(name, distinct.to_pylist(), codes) for name, (distinct, codes) in given]
@@ -117,12 +116,15 @@ def _prepare(request: Request) -> _Job:
     if request.name in new.sheet:
         raise BadInput(f"{request.new} already has a column {quoted(request.name)}; choose another with --name.")
     positions = [new.sheet.find(name) for name in used.names]
+    if len(set(positions)) < len(positions):
+        alike = [name for name, j in zip(used.names, positions, strict=True) if positions.count(j) > 1]
+        raise BadInput(f"{request.new} needs a column for each of {listed(alike)}.")
     otherwise = f", since {request.train} has only those in this column"
     columns = [new.read_as(j, kind, otherwise) for j, kind in zip(positions, used.kinds, strict=True)]
     queries = Table.of(columns, used.names)
 
     notes = [*sheet.notes, *new.sheet.notes, *_describe(used, encoder), *_unseen(used, queries)]
-    return _Job(table, target, encoder, new.sheet, queries, notes)
+    return _Job(sheet, table, target, encoder, new.sheet, queries, notes)
 
 
 def _read_target(train: Interpreter, position: int, task: str) -> _Target:
@@ -187,12 +189,12 @@ def _unseen(used: Table, queries: Table) -> list[str]:
     notes = []
     for j, levels in queries.levels.items():
         if strangers := sorted(filter(None, set(levels) - set(used.levels[j]))):
-            notes.append(f"Never seen in {quoted(str(used.name(j)))}, so like no training row: {listed(strangers)}.")
+            notes.append(f"Never seen in {quoted(str(used.name(j)))}, so matching no row: {listed(strangers)}.")
     return notes
 
 
 def _learn_and_predict(job: _Job, settings: Settings) -> Array:
-    with progress("Learning"):
+    with progress("Learning"), _naming_lines(job.train, np.flatnonzero(job.target.known)):
         model = Predictor(job.table, job.encoder, job.target.make_rule, settings)
     k, weights, _ = model.choice
     say(f"Using k={k}, {weights} weights, {model.metric} distance, scale {job.encoder.scale or 'none'}.")
@@ -202,6 +204,17 @@ def _learn_and_predict(job: _Job, settings: Settings) -> Array:
     batches = []
     with progress("Predicting", total) as advance:
         for start in range(0, max(total, 1), step):
-            batches.append(model.predict(job.queries.rows(slice(start, start + step))))
+            with _naming_lines(job.new, np.arange(start, start + step)):
+                batches.append(model.predict(job.queries.rows(slice(start, start + step))))
             advance(len(batches[-1]))
     return np.concatenate(batches)
+
+
+@contextmanager
+def _naming_lines(sheet: Sheet, rows: Ints) -> Iterator[None]:
+    """Restate a model's refusal of one of these rows of the sheet in terms of the file."""
+    try:
+        yield
+    except UnmeasurableRowError as error:
+        position, fault = error.args
+        raise BadInput(f"{sheet.path}, line {sheet.line(int(rows[position]))}: once scaled, the row {fault}.") from None

@@ -168,16 +168,19 @@ class Sheet:
         return separator, head[at:]
 
     def _parse(self, start: int, width: int) -> list[Cells]:
+        if start == len(self._data):  # Arrow refuses an empty input
+            return [_distinguish(pa.nulls(0, pa.string()))] * width
         names = [str(position) for position in range(width)]
         blank = self.separator + ' \t\xa0"'
         table = None
         with suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self._data)[start - 1 :]),
+                pa.BufferReader(pa.py_buffer(self._data)[start:]),
                 pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
                     newlines_in_values=True,
+                    ignore_empty_lines=width > 1,  # alone in its row, an empty cell is an empty line
                     invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
@@ -235,7 +238,8 @@ def _header_among(head: list[_Record], expected: set[str]) -> tuple[int, int]:
     filled = [sum(bool(cell.strip()) for cell in record.cells) for record in head]
     full = [at for at, count in enumerate(filled) if 2 * count >= max(filled)]
     known = [len(expected.intersection(map(fold, set(head[at].cells)))) for at in full]
-    return max(known), full[known.index(max(known))]
+    best = max(range(len(full)), key=lambda j: (known[j], filled[full[j]] > 1))
+    return known[best], full[best]
 
 
 def _usual_width(records: list[_Record]) -> tuple[int, int]:
