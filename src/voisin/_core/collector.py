@@ -5,6 +5,8 @@ from typing import Protocol
 from voisin._core.arrays import Floats
 from voisin._jit.memory import Pointer
 
+LARGEST_OFFER = 64  # the bits of a mask
+
 
 class Sink(Protocol):
     """Takes the rows that are within a limit."""
@@ -14,7 +16,10 @@ class Sink(Protocol):
         """For each seat, the worst key that is still wanted. NaN, which nothing is within, marks it empty."""
 
     def offer(self, seat: int, keys: Pointer, ids: Pointer, lanes: int) -> None:
-        """Consider the rows at the set bits of `lanes`. No row may be offered twice."""
+        """Consider the rows at the set bits of `lanes`. No row may be offered twice.
+
+        `keys` is read in whole vectors of `LANES`.
+        """
 
 
 class Collector(Sink, Protocol):

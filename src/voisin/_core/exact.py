@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voisin._core.arrays import Floats, Ints
+from voisin._core.arrays import LANES, Floats, Ints
 from voisin._core.collector import Collector
 from voisin._core.formula import Formula, fold_keys
 from voisin._core.points import GATHER_LANES, Points
@@ -26,7 +26,7 @@ class ExactKeys(NamedTuple):
     @method
     def deliver(self, seat: int, ids: Pointer, count: int) -> None:
         query, width = pointer(self.queries, self.numbers[seat]), self.queries.shape[1]
-        keys, lane_ids = scratch(np.float64, GATHER_LANES), scratch(np.int64, GATHER_LANES)
+        keys, lane_ids = scratch(np.float64, LANES), scratch(np.int64, GATHER_LANES)
         for first in range(0, count, GATHER_LANES):
             for lane in range(GATHER_LANES):
                 lane_ids[lane] = ids[min(first + lane, count - 1)]

@@ -13,14 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from voisin._core.arrays import LANES, Floats, Ints
+from voisin._core.collector import LARGEST_OFFER
 from voisin._core.formula import Formula
 from voisin._core.order import arrange
 from voisin._jit import method, struct
 from voisin._jit.memory import Pointer, lowest_bit, pointer, prefetch, without_lowest_bit
-from voisin._jit.vector import lane, load, maximum, minimum, shift_up, store
+from voisin._jit.ranking import empty_podium, enter_podium
+from voisin._jit.vector import at_most, lane, load, store
 
-_LARGEST_OFFER = 64  # the bits of a mask
 _LAST_LANE = LANES - 1
+_EMPTY_PODIUMS = [empty_podium(places, LANES) for places in range(LANES + 1)]
 
 # The columns of `tallies`.
 _QUERY = 0
@@ -34,6 +36,7 @@ class NearestCollector(NamedTuple):
     wanted: int
     cut_at: int
     first_own_id: int
+    empty_podium: Floats
     limits: Floats
     tallies: Ints
     keys: Floats  # for each seat: the vector of best keys, then the buffer
@@ -43,12 +46,10 @@ class NearestCollector(NamedTuple):
 
     @method
     def begin(self, seat: int, query: int) -> None:
-        tally, best = pointer(self.tallies, seat), pointer(self.keys, seat)
+        tally = pointer(self.tallies, seat)
         tally[_QUERY], tally[_HELD], tally[_REPORTED] = query, 0, 0
         self.limits[seat] = np.inf
-        # Padding the front keeps the k-th best key in the last lane, whatever k is.
-        for place in range(LANES):
-            best[place] = -np.inf if place < LANES - self.wanted else np.inf
+        store(pointer(self.keys, seat), load(pointer(self.empty_podium, 0), LANES))
         # Queries are taken out of order, so the answer's memory is rarely in cache.
         for place in (0, 8, self.out_ids.shape[1] - 1):
             prefetch(pointer(self.out_distances, (query, place)))
@@ -56,24 +57,32 @@ class NearestCollector(NamedTuple):
 
     @method
     def offer(self, seat: int, keys: Pointer, ids: Pointer, lanes: int) -> None:
-        tally, held_keys, held_ids = (
-            pointer(self.tallies, seat),
-            pointer(self.keys, (seat, LANES)),
-            pointer(self.ids, seat),
-        )
-        held, best = tally[_HELD], load(pointer(self.keys, seat), LANES)
+        if self.wanted <= LANES:
+            lanes &= self.narrow(seat, keys, lanes)
+        held_keys, held_ids = pointer(self.keys, (seat, LANES)), pointer(self.ids, seat)
+        tally = pointer(self.tallies, seat)
+        held = tally[_HELD]
         while lanes:
             place, lanes = lowest_bit(lanes), without_lowest_bit(lanes)
-            key = keys[place]
-            held_keys[held], held_ids[held] = key, ids[place]
+            held_keys[held], held_ids[held] = keys[place], ids[place]
             held += 1
-            best = minimum(best, maximum(shift_up(best, key), key))
         tally[_HELD] = held
-        if self.wanted <= LANES:
-            store(pointer(self.keys, seat), best)
-            self.limits[seat] = self.formula.limit_after(lane(best, _LAST_LANE))
         if held >= self.cut_at:
             self.cut(seat, self.wanted - 1)
+
+    @method
+    def narrow(self, seat: int, keys: Pointer, lanes: int) -> int:
+        """Tighten the limit by these keys, and return a mask of the keys that are still within it."""
+        podium, place = load(pointer(self.keys, seat), LANES), 0
+        while lanes:
+            place, lanes = lowest_bit(lanes), without_lowest_bit(lanes)
+            podium = enter_podium(podium, keys[place])
+        store(pointer(self.keys, seat), podium)
+        limit = self.formula.limit_after(lane(podium, _LAST_LANE))
+        pointer(self.limits, seat)[0] = limit
+        for first in range(0, place + 1, LANES):
+            lanes |= at_most(load(pointer(keys, first), LANES), limit) << first
+        return lanes
 
     @method
     def tighten(self, seat: int) -> None:
@@ -131,12 +140,13 @@ class Nearest:
         k = self.k
         # With a vector of best keys, a cut only makes room. Without, it is what tightens the limit.
         cut_at = 8 * LANES if k <= LANES else 2 * k
-        room = cut_at + _LARGEST_OFFER + LANES
+        room = cut_at + LARGEST_OFFER + LANES
         return NearestCollector(
             self.formula,
             k,
             cut_at,
             self.first_own_id,
+            _EMPTY_PODIUMS[min(k, LANES)],
             np.full(seats, np.nan),
             np.empty((seats, 3), np.int64),
             np.empty((seats, LANES + room)),

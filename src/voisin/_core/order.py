@@ -68,12 +68,17 @@ def _partition(distances: Pointer, ids: Pointer, start: int, stop: int, pivot: i
 
 @helper
 def _sort_vector(distances: Pointer, ids: Pointer, count: int) -> None:
-    all_distances, all_ids, present = load(distances, LANES), load(ids, LANES), first_bits(count)
     old_distances, old_ids = scratch(distances, LANES), scratch(ids, LANES)
+    all_distances, present, taken = load(distances, LANES), first_bits(count), 0
     store(old_distances, all_distances)
-    store(old_ids, all_ids)
+    store(old_ids, load(ids, LANES))
     for place in range(count):
-        distance, row_id = old_distances[place], old_ids[place]
-        before = below(all_distances, distance) | (at_most(all_distances, distance) & below(all_ids, row_id))
-        rank = count_bits(before & present)
-        distances[rank], ids[rank] = distance, row_id
+        rank = count_bits(below(all_distances, old_distances[place]) & present)
+        distances[rank], ids[rank] = old_distances[place], old_ids[place]
+        taken |= 1 << rank
+    if taken != present:  # equal distances claimed one rank
+        for place in range(count):
+            distance, row_id = old_distances[place], old_ids[place]
+            earlier = at_most(all_distances, distance) & below(load(old_ids, LANES), row_id)
+            rank = count_bits((below(all_distances, distance) | earlier) & present)
+            distances[rank], ids[rank] = distance, row_id

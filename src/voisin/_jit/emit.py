@@ -27,9 +27,7 @@ def call(builder: Any, name: str, result_type: Any, *arguments: Any) -> Any:
 def shuffle(builder: Any, first: Any, lanes: Iterable[int], second: Any = None) -> Any:
     """Pick lanes from `first`, then from `second`, which are numbered as one run."""
     picks = list(lanes)
-    return builder.shuffle_vector(
-        first, first if second is None else second, ir.VectorType(I32, len(picks))(picks)
-    )
+    return builder.shuffle_vector(first, first if second is None else second, ir.VectorType(I32, len(picks))(picks))
 
 
 def broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
@@ -51,6 +49,11 @@ def fold_halves(builder: Any, vector: Any, combine: Callable[[Any, Any], Any], l
         low, high = (shuffle(builder, vector, range(at, at + count // 2)) for at in (0, count // 2))
         vector = combine(low, high)
     return vector
+
+
+def pick(builder: Any, comparison: str, a: Any, b: Any) -> Any:
+    """The lesser or the greater float, in the form that is one instruction on x86."""
+    return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
 def load_as(builder: Any, address: Any, value_type: Any) -> Any:

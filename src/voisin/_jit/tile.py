@@ -130,19 +130,14 @@ def dot_tile(_: Any, rows: Any, queries: Any, starts: Any, words: Any) -> Primit
     result = VectorType(types.int32, TILE_ROWS * TILE_QUERIES)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        row_words, query_words, start_words = (
-            builder.bitcast(value, I32.as_pointer()) for value in values[:3]
-        )
+        row_words, query_words, start_words = (builder.bitcast(value, I32.as_pointer()) for value in values[:3])
         emitter = _TileEmitter(builder, row_words, query_words, values[3])
         if not FORM.narrow:
             return concatenate(builder, emitter.run(start_words, I64(0), values[3]))
-        products = cgutils.alloca_once(builder, context.get_value_type(result), zfill=True)
-        with cgutils.for_range_slice(builder, I64(0), values[3], I64(RUN_WORDS)) as (first, run):
-            end = builder.add(first, I64(RUN_WORDS))
-            end = builder.select(builder.icmp_signed("<", end, values[3]), end, values[3])
-            sums = emitter.run(builder.gep(start_words, [builder.mul(run, I64(TILE_QUERIES))]), first, end)
-            widened = concatenate(builder, [_add_pairs(builder, pairs) for pairs in sums])
-            builder.store(builder.add(builder.load(products), widened), products)
+        # The first run stands apart, so that narrow rows never touch the wide sums in memory.
+        products = cgutils.alloca_once_value(builder, emitter.narrow_run(start_words, I64(0)))
+        with cgutils.for_range_slice(builder, I64(RUN_WORDS), values[3], I64(RUN_WORDS)) as (first, _):
+            builder.store(builder.add(builder.load(products), emitter.narrow_run(start_words, first)), products)
         return builder.load(products)
 
     return result(rows, queries, starts, types.int64), emit
@@ -154,6 +149,13 @@ class _TileEmitter(NamedTuple):
     queries: Any
     words: Any
 
+    def narrow_run(self, starts: Any, first: Any) -> Any:
+        """Emit the run that begins at word `first`, and widen its sums."""
+        builder = self.builder
+        end = call(builder, "llvm.smin.i64", I64, builder.add(first, I64(RUN_WORDS)), self.words)
+        own_starts = builder.gep(starts, [builder.udiv(first, I64(RUN_WORDS // TILE_QUERIES))])
+        return concatenate(builder, [_add_pairs(builder, pairs) for pairs in self.run(own_starts, first, end)])
+
     def run(self, starts: Any, first: Any, end: Any) -> list[Any]:
         """Emit the loop over words `first` to `end`, with one register of sums for each query and few rows."""
         builder, row_offsets = self.builder, range(0, TILE_ROWS, FORM.register_words)
@@ -161,6 +163,7 @@ class _TileEmitter(NamedTuple):
         for query in range(TILE_QUERIES):
             start = _as_lanes(builder, self._everywhere(starts, I64(query)), I16 if FORM.narrow else I32)
             sums.append([cgutils.alloca_once_value(builder, start) for _ in row_offsets])
+        call(builder, "llvm.assume", ir.VoidType(), builder.icmp_signed("<", first, end))
         with cgutils.for_range(builder, end, start=first) as loop:
             registers = [self._row_register(loop.index, offset) for offset in row_offsets]
             group = builder.gep(self.queries, [builder.mul(loop.index, I64(TILE_QUERIES))])

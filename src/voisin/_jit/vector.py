@@ -5,6 +5,7 @@ mask, lane 0 lowest. On float64 lanes each operation rounds exactly as its scala
 Float32 lanes only ever shortlist, so there a multiplication and an addition may fuse.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -14,7 +15,6 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from voisin._jit.emit import (
-    I1,
     I32,
     I64,
     Primitive,
@@ -22,6 +22,7 @@ from voisin._jit.emit import (
     call,
     fold_halves,
     load_as,
+    pick,
     primitive,
     shuffle,
 )
@@ -39,9 +40,7 @@ class VectorType(types.Type):  # type: ignore[misc]
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(
-            manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes)
-        )
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
 
 
 def _count(given: Any) -> int:
@@ -155,17 +154,6 @@ def spread(_: Any, vector: Any, times: Any) -> Primitive:
 
 
 @primitive
-def shift_up(_: Any, vector: Any, incoming: Any) -> Primitive:
-    """(a, b, c) -> (incoming, a, b)."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        filler = broadcast(builder, values[1], vector.lanes)
-        return shuffle(builder, values[0], [vector.lanes, *range(vector.lanes - 1)], filler)
-
-    return vector(vector, vector.dtype), emit
-
-
-@primitive
 def lane(_: Any, vector: Any, position: Any) -> Primitive:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.extract_element(values[0], I32(position.literal_value))
@@ -187,9 +175,7 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any) -> tuple[
 def _define_operator(function: Any, on_floats: str, on_integers: str) -> None:
     @type_callable(function)  # type: ignore[untyped-decorator]
     def result_type(_: Any) -> Callable[[Any, Any], Any]:
-        return lambda a, b: (
-            a if isinstance(a, VectorType) and (a == b or isinstance(b, types.Number)) else None
-        )
+        return lambda a, b: a if isinstance(a, VectorType) and (a == b or isinstance(b, types.Number)) else None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         dtype = signature.return_type.dtype
@@ -210,9 +196,7 @@ _define_operator(operator.truediv, "fdiv", "sdiv")
 def _intrinsic(name: str, vector: VectorType, *operands: Any) -> Primitive:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         arguments = _operands(context, builder, signature, values) if operands else values
-        return call(
-            builder, f"llvm.{name}.v{vector.lanes}f{vector.dtype.bitwidth}", values[0].type, *arguments
-        )
+        return call(builder, f"llvm.{name}.v{vector.lanes}f{vector.dtype.bitwidth}", values[0].type, *arguments)
 
     return vector(vector, *operands), emit
 
@@ -233,13 +217,9 @@ def power(_: Any, vector: Any, exponent: Any) -> Primitive:
     return _intrinsic("pow", vector, exponent)
 
 
-def _pick(builder: Any, comparison: str, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
-
-
 def _picking(comparison: str, vector: VectorType, other: Any) -> Primitive:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _pick(builder, comparison, *_operands(context, builder, signature, values))
+        return pick(builder, comparison, *_operands(context, builder, signature, values))
 
     return vector(vector, other), emit
 
@@ -257,11 +237,27 @@ def maximum(_: Any, vector: Any, other: Any) -> Primitive:
 # Comparing and reducing
 
 
+def _compare_registers(context: Any, builder: Any, signature: Any, values: Any, comparison: str) -> list[Any]:
+    """A vector of truth values for each register. Joining them is left to the caller: LLVM does it slowly."""
+    vector, operands = signature.args[0], _operands(context, builder, signature, values)
+    lanes = min(vector.lanes, 8 * REGISTER_BYTES // vector.dtype.bitwidth)
+    compare = builder.fcmp_ordered if isinstance(vector.dtype, types.Float) else builder.icmp_signed
+    return [
+        compare(comparison, *(shuffle(builder, operand, range(start, start + lanes)) for operand in operands))
+        for start in range(0, vector.lanes, lanes)
+    ]
+
+
+def _bits(builder: Any, truths: Any) -> Any:
+    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), I64)
+
+
 def _comparing(comparison: str, vector: VectorType, other: Any) -> Primitive:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        compare = builder.fcmp_ordered if isinstance(vector.dtype, types.Float) else builder.icmp_signed
-        holds = compare(comparison, *_operands(context, builder, signature, values))
-        return builder.zext(builder.bitcast(holds, ir.IntType(vector.lanes)), I64)
+        mask = I64(0)
+        for place, truths in enumerate(_compare_registers(context, builder, signature, values, comparison)):
+            mask = builder.or_(mask, builder.shl(_bits(builder, truths), I64(place * truths.type.count)))
+        return mask
 
     return types.int64(vector, other), emit
 
@@ -279,16 +275,10 @@ def below(_: Any, vector: Any, other: Any) -> Primitive:
 @primitive
 def any_at_most(_: Any, vector: Any, other: Any) -> Primitive:
     """Whether `at_most` would give any bit: quicker, and not limited to 64 lanes."""
-    lanes = min(vector.lanes, 8 * REGISTER_BYTES // vector.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        a, b = _operands(context, builder, signature, values)
-        holds = ir.VectorType(I1, lanes)(None)
-        for start in range(0, vector.lanes, lanes):
-            registers = (shuffle(builder, operand, range(start, start + lanes)) for operand in (a, b))
-            holds = builder.or_(holds, builder.fcmp_ordered("<=", *registers))
-        bits = ir.IntType(lanes)
-        return builder.icmp_unsigned("!=", builder.bitcast(holds, bits), bits(0))
+        truths = functools.reduce(builder.or_, _compare_registers(context, builder, signature, values, "<="))
+        return builder.icmp_unsigned("!=", _bits(builder, truths), I64(0))
 
     return types.boolean(vector, other), emit
 
@@ -303,29 +293,9 @@ def _reducing(vector: VectorType, combine: Callable[[Any, Any, Any], Any]) -> Pr
 
 @primitive
 def largest(_: Any, vector: Any) -> Primitive:
-    return _reducing(vector, lambda builder, a, b: _pick(builder, ">", a, b))
+    return _reducing(vector, lambda builder, a, b: pick(builder, ">", a, b))
 
 
 @primitive
 def total(_: Any, vector: Any) -> Primitive:
     return _reducing(vector, lambda builder, a, b: builder.fadd(a, b))
-
-
-@primitive
-def least_lane(_: Any, vector: Any, mask: Any) -> Primitive:
-    """Among the lanes of `mask`, one whose float64 value is the least to about five digits. None is negative.
-
-    The lane's number replaces the last bits of the value's upper half, so one integer minimum finds both.
-    """
-    count = vector.lanes
-    words = ir.VectorType(I32, count)
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        halves = builder.bitcast(values[0], ir.VectorType(I32, 2 * count))
-        upper = builder.and_(shuffle(builder, halves, range(1, 2 * count, 2)), words([-count] * count))
-        wanted = builder.bitcast(builder.trunc(values[1], ir.IntType(count)), ir.VectorType(I1, count))
-        tagged = builder.select(wanted, builder.or_(upper, words(list(range(count)))), words([-1] * count))
-        least = call(builder, f"llvm.vector.reduce.umin.v{count}i32", I32, tagged)
-        return builder.zext(builder.and_(least, I32(count - 1)), I64)
-
-    return types.int64(vector, types.int64), emit

@@ -4,15 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voisin._core.arrays import LANES, Floats, Ints
-from voisin._core.collector import Collector
+from voisin._core.collector import LARGEST_OFFER, Collector
 from voisin._core.formula import Formula, fold_keys
 from voisin._jit import kernel
 from voisin._jit.memory import first_bits, pointer, prefetch, scratch
-from voisin._jit.vector import at_most, below, full, least_lane, load, store
+from voisin._jit.ranking import last_tag, next_tag, rank_tags
+from voisin._jit.vector import at_most, full, load, store
 from voisin._structures.kdtree.layout import CONSTANT_LEAF, LEAF, Nodes, Rows, Splits
 
 MAX_LEVELS = 32
-_BOUNDS_ROOM = MAX_LEVELS * LANES
+_TAGS_ROOM = MAX_LEVELS * LANES
 _PREFETCH_AHEAD = 4
 _DESCENTS_AT_ONCE = 64  # a descent is one chain of dependent loads; the CPU overlaps several
 
@@ -28,53 +29,43 @@ def search(
 ) -> int:
     """Answer the queries numbered in `order`. Returns how many vectors of keys and bounds that took."""
     width, zeros, vectors = queries.shape[1], full(0.0, LANES), 0
-    keys, limit = scratch(np.float64, LANES), pointer(collector.limits, 0)
-    # For each node on the path from the root: its number, the children still to visit, and their bounds.
-    path, pending = scratch(np.int64, MAX_LEVELS), scratch(np.int64, MAX_LEVELS)
-    bounds = scratch(np.float64, _BOUNDS_ROOM)
+    keys, limit = scratch(np.float64, LARGEST_OFFER), pointer(collector.limits, 0)
+    # For each node on the path from the root: its number, the tags of its children's bounds, and the next tag.
+    path, tags, resume = scratch(np.int64, MAX_LEVELS), scratch(np.int32, _TAGS_ROOM), scratch(np.int64, MAX_LEVELS)
     for turn in range(len(order)):
         prefetch(pointer(queries, order[min(turn + _PREFETCH_AHEAD, len(order) - 1)]))
         query = pointer(queries, order[turn])
         collector.begin(0, np.int64(order[turn]))
-        depth, entering = -1, 0
+        depth, child = -1, 0
         while True:
-            if entering >= 0:
+            if child > LEAF or depth < 0:
                 depth += 1
-                edges = pointer(nodes.edges, entering)
-                path[depth], pending[depth] = (
-                    entering,
-                    below(load(edges, LANES), load(pointer(edges, 1), LANES)),
-                )
-                store(
-                    pointer(bounds, depth * LANES), fold_keys(formula, zeros, nodes, entering, query, width)
-                )
+                path[depth], resume[depth] = child, 0
+                store(pointer(tags, depth * LANES), rank_tags(fold_keys(formula, zeros, nodes, child, query, width)))
                 vectors += 1
-                entering = -1
-            child_bounds = load(pointer(bounds, depth * LANES), LANES)
-            lanes = pending[depth] & at_most(child_bounds, limit[0])
-            if lanes == 0:
-                depth -= 1
-                if depth < 0:
+            tag = next_tag(load(pointer(tags, depth * LANES), LANES), resume[depth])
+            if tag > last_tag(limit[0], LANES):
+                if depth == 0:
                     break
+                depth, child = depth - 1, LEAF
                 continue
-            node, lane = path[depth], least_lane(child_bounds, lanes)
-            pending[depth] = lanes ^ (1 << lane)
-            child = pointer(nodes.children, node)[lane]
-            if child > LEAF:
-                entering = child
-                continue
-            edges = pointer(nodes.edges, (node, lane))
-            start, count = np.int64(edges[0]), np.int64(edges[1] - edges[0])
-            if child == CONSTANT_LEAF:
-                count = min(count, collector.wanted)
-            while count > 0:
-                leaf_keys = fold_keys(formula, zeros, rows, start, query, width)
-                vectors += 1
-                hits = at_most(leaf_keys, limit[0]) & first_bits(count)
-                if hits:
-                    store(keys, leaf_keys)
-                    collector.offer(0, keys, pointer(rows.ids, start), hits)
-                start, count = start + LANES, count - LANES
+            resume[depth], place = tag + 1, (path[depth], tag & (LANES - 1))
+            child, edges = pointer(nodes.children, place)[0], pointer(nodes.edges, place)
+            if child <= LEAF:
+                start, count = np.int64(edges[0]), np.int64(edges[1] - edges[0])
+                if child == CONSTANT_LEAF:
+                    count = min(count, collector.wanted)
+                while count > 0:
+                    hits, done = 0, 0
+                    while done < min(count, LARGEST_OFFER):
+                        leaf_keys = fold_keys(formula, zeros, rows, start + done, query, width)
+                        store(pointer(keys, done), leaf_keys)
+                        hits |= at_most(leaf_keys, limit[0]) << done
+                        done, vectors = done + LANES, vectors + 1
+                    hits &= first_bits(count)
+                    if hits:
+                        collector.offer(0, keys, pointer(rows.ids, start), hits)
+                    start, count = start + done, count - done
         collector.finish(0)
     return vectors
 

@@ -39,6 +39,7 @@ class Screen(Tiles, Protocol):
 class Shortlist(NamedTuple):
     limits: NDArray[np.float32]  # on scores, not keys
     tallies: Ints
+    any_due: NDArray[np.bool_]  # one flag, which spares most stripes a look at every seat
     scores: Floats
     ids: Ints
     capacity: int
@@ -59,6 +60,7 @@ class Shortlist(NamedTuple):
             held_scores[held], held_ids[held] = scores[place], ids[place]
             held += 1
         tally[_HELD] = held
+        self.any_due[0] |= held >= tally[_DUE]
 
 
 def capacity_for(k: int) -> int:
@@ -73,7 +75,7 @@ def empty_shortlist(seats: int, k: int, width: int, share: float) -> Shortlist:
     limits = np.full(seats, np.nan, np.float32)
     scores, ids = np.empty((seats, room)), np.empty((seats, room), np.int64)
     return Shortlist(
-        limits, np.zeros((seats, 3), np.int64), scores, ids, capacity, patience, 256 + 16 * k, share
+        limits, np.zeros((seats, 3), np.int64), np.zeros(1, bool), scores, ids, capacity, patience, 256 + 16 * k, share
     )
 
 
@@ -89,6 +91,9 @@ def sweep_screened(screen: Screen, shortlist: Shortlist, exact: ExactKeys, leg: 
     for step in range(leg.start, leg.stop):
         sweep_stripe(screen, shortlist, leg.first_row(step), leg.rows)
         is_last = step + 1 == leg.stripes
+        if not (is_last or shortlist.any_due[0]):
+            continue
+        shortlist.any_due[0] = False
         for seat in range(seats):
             tally = pointer(shortlist.tallies, seat)
             if (is_last or tally[_HELD] >= tally[_DUE]) and shortlist.limits[seat] <= np.inf:
@@ -100,9 +105,7 @@ def sweep_screened(screen: Screen, shortlist: Shortlist, exact: ExactKeys, leg: 
 
 
 @helper
-def _settle(
-    screen: Screen, shortlist: Shortlist, exact: ExactKeys, seat: int, budget: float, is_last: bool
-) -> bool:
+def _settle(screen: Screen, shortlist: Shortlist, exact: ExactKeys, seat: int, budget: float, is_last: bool) -> bool:
     """Shorten a seat's list, or empty it if this is the last time. False if that would exceed the budget."""
     tally, scores, ids = (
         pointer(shortlist.tallies, seat),
