@@ -18,7 +18,7 @@ class Formula(NamedTuple):
     parameter: Any = 0.0
 
     @method
-    def fold(self, keys: Vector, rows: Vector, query: Vector | float) -> Vector:
+    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
         """The keys after one more column. Keys start at zero."""
         raise NotImplementedError
 
@@ -46,18 +46,15 @@ class Formula(NamedTuple):
 class Columns(Protocol):
     """Something that yields a few rows, one in each lane, a column at a time."""
 
-    def operands(self, which: Any, query: Pointer, axis: int) -> tuple[Vector, Vector | float]:
-        """Column `axis` of the rows that `which` selects, and of the query."""
+    def column_for(self, which: Any, axis: int, coordinate: float) -> Vector:
+        """Column `axis` of the rows that `which` selects, for a query that has this coordinate there."""
 
 
 @helper
-def fold_keys(
-    formula: Formula, keys: Vector, source: Columns, which: Any, query: Pointer, width: int
-) -> Vector:
+def fold_keys(formula: Formula, keys: Vector, source: Columns, which: Any, query: Pointer, width: int) -> Vector:
     """The keys from a query to the rows that `which` selects from `source`. `keys` is a vector of zeros."""
     for axis in range(width):
-        rows, coordinate = source.operands(which, query, axis)
-        keys = formula.fold(keys, rows, coordinate)
+        keys = formula.fold(keys, source.column_for(which, axis, query[axis]), query[axis])
     return keys
 
 

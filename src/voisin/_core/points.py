@@ -1,6 +1,7 @@
 """Rows of numbers as structures hold them: checked, copied, and in their own dtype."""
 
 import numbers
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from voisin._core.arrays import Array, Floats, Ints
 from voisin._jit import method, struct
-from voisin._jit.memory import Pointer, pointer
+from voisin._jit.memory import pointer
 from voisin._jit.pool import run_in_chunks
 from voisin._jit.vector import Vector, convert, gather
 
 MAX_ROWS = 2**31 - 1
 MAX_COLUMNS = 2**24
-CHUNK_VALUES = 2**16  # a chunk of this many stays in cache from one NumPy call to the next
+_CHUNK_VALUES = 2**16
 GATHER_LANES = 4  # rows read side by side: enough to hide the latency of an addition
 _NO_DIVISORS = np.empty(0)
 
@@ -41,8 +42,8 @@ class Points(NamedTuple):
         return values / gather(pointer(self.divisors, 0), ids) if len(self.divisors) else values
 
     @method
-    def operands(self, ids: Vector, query: Pointer, axis: int) -> tuple[Vector, float]:
-        return self.column(ids, axis), query[axis]
+    def column_for(self, ids: Vector, axis: int, coordinate: float) -> Vector:
+        return self.column(ids, axis)
 
 
 class BadRowError(Exception):
@@ -78,9 +79,7 @@ def as_matrix(data: ArrayLike, name: str) -> Array:
         return matrix
     for (row, column), value in np.ndenumerate(matrix if matrix.dtype.kind == "O" else matrix[:1, :1]):
         if not isinstance(value, numbers.Real | np.bool_) or isinstance(value, np.timedelta64):
-            raise ValueError(
-                f"Row {row} of {name} has {value!r} in column {column}, which is not a real number."
-            )
+            raise ValueError(f"Row {row} of {name} has {value!r} in column {column}, which is not a real number.")
     return matrix.astype(np.float64)
 
 
@@ -96,22 +95,25 @@ def storage_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
 def finite_copy(matrix: Array, dtype: DTypeLike, threads: int) -> Array:
     """A C-ordered copy in `dtype`. Raises BadRowError for the first NaN or infinity."""
     copy = np.empty(matrix.shape, dtype)
-    step = chunk_rows(matrix.shape[1])
 
     def fill(start: int, stop: int) -> None:
-        for first in range(start, stop, step):
-            chunk = copy[first : first + step]
-            chunk[...] = matrix[first : first + step]
-            if matrix.dtype.kind == "f" and not np.isfinite(chunk).all():
-                row, column = np.argwhere(~np.isfinite(chunk))[0]
-                value = "NaN" if np.isnan(chunk[row, column]) else "an infinite value"
-                raise BadRowError(
-                    first + row, f"has {value} in column {column}, so its distances have no meaning"
-                )
+        chunk = copy[start:stop]
+        chunk[...] = matrix[start:stop]
+        if matrix.dtype.kind == "f" and not np.isfinite(chunk).all():
+            row, column = np.argwhere(~np.isfinite(chunk))[0]
+            value = "NaN" if np.isnan(chunk[row, column]) else "an infinite value"
+            raise BadRowError(start + row, f"has {value} in column {column}, so its distances have no meaning")
 
-    run_in_chunks(fill, len(matrix), 4 * step, threads)
+    for_each_chunk(fill, *matrix.shape, threads)
     return copy
 
 
-def chunk_rows(width: int) -> int:
-    return max(1, CHUNK_VALUES // width)
+def for_each_chunk(work: Callable[[int, int], object], count: int, width: int, threads: int) -> None:
+    """Cover `count` rows in parallel, with calls of `work(start, stop)` on few enough to stay in cache."""
+    step = max(1, _CHUNK_VALUES // width)
+
+    def in_steps(start: int, stop: int) -> None:
+        for first in range(start, stop, step):
+            work(first, min(first + step, stop))
+
+    run_in_chunks(in_steps, count, 2 * step, threads)

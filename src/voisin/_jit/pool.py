@@ -63,7 +63,7 @@ class _Job:
         self._lock = threading.Lock()
 
     def take_chunks(self) -> None:
-        grains = 1
+        grains, outer = 1, getattr(_current, "job", None)
         _current.job = self
         try:
             while not self.abandoned and (chunk := self._take(grains)):
@@ -77,7 +77,7 @@ class _Job:
             self.failures[chunk.start] = failure
             self.abandoned = True
         finally:
-            _current.job = None
+            _current.job = outer
 
     def _take(self, grains: int) -> range:
         with self._lock:

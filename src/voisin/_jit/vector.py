@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from voisin._jit.emit import (
@@ -20,6 +21,7 @@ from voisin._jit.emit import (
     Primitive,
     broadcast,
     call,
+    concatenate,
     fold_halves,
     load_as,
     pick,
@@ -89,7 +91,7 @@ def gather(_: Any, address: Any, offsets: Any) -> Primitive:
 
 @primitive
 def convert(_: Any, vector: Any, like: Any) -> Primitive:
-    """The lanes as another NumPy scalar type."""
+    """The lanes as a NumPy scalar type, or as the type that an array holds."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return _convert(context, builder, values[0], vector, like.dtype)
@@ -151,6 +153,16 @@ def repeat(_: Any, vector: Any, times: Any) -> Primitive:
 def spread(_: Any, vector: Any, times: Any) -> Primitive:
     """(a, b) -> (a, a, ..., b, b, ...)."""
     return _rearranged(vector, times, lambda lane: lane // _count(times))
+
+
+@primitive
+def join(_: Any, vectors: Any) -> Primitive:
+    """A tuple of a power of two of vectors, end to end."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return concatenate(builder, cgutils.unpack_tuple(builder, values[0]))
+
+    return VectorType(vectors.dtype.dtype, vectors.dtype.lanes * len(vectors))(vectors), emit
 
 
 @primitive

@@ -1,6 +1,7 @@
 """What every metric declares."""
 
 import enum
+import math
 from abc import ABC, abstractmethod
 
 from voisin._core.arrays import Array
@@ -31,6 +32,12 @@ class Metric(ABC):
     def norm_degree(self) -> float | None:
         """`p` if a key is the p-th power of a norm of the gaps, which obeys the triangle inequality."""
         return None
+
+    def largest_whole_key(self, reach: float, width: int) -> float:
+        """For whole coordinates up to `reach` in magnitude: a bound on all that the formula computes, which is
+        then whole too. Infinite if it may not be.
+        """
+        return math.inf
 
     @property
     @abstractmethod

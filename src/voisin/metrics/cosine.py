@@ -10,10 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from voisin._core.arrays import Array, Floats
-from voisin._core.points import GATHER_LANES, BadRowError, Points, chunk_rows
+from voisin._core.points import GATHER_LANES, BadRowError, Points, for_each_chunk
 from voisin._jit import kernel, method
 from voisin._jit.memory import scratch
-from voisin._jit.pool import run_in_chunks
 from voisin._jit.vector import full, load, square_root, store
 from voisin.metrics.base import KeyForm, Metric
 from voisin.metrics.minkowski import SumOfSquares
@@ -41,12 +40,11 @@ class Cosine(Metric):
 
     def points(self, values: Array, threads: int) -> Points:
         lengths = np.empty(len(values))
-        run_in_chunks(
-            lambda start, stop: _measure_lengths(Points(values[start:stop]), lengths[start:stop]),
-            len(values),
-            4 * chunk_rows(values.shape[1]),
-            threads,
-        )
+
+        def measure(start: int, stop: int) -> None:
+            _measure_lengths(Points(values[start:stop]), lengths[start:stop])
+
+        for_each_chunk(measure, *values.shape, threads)
         for row in np.flatnonzero((lengths < _SHORTEST_SAFE_LENGTH) | (lengths == np.inf)):
             lengths[row] = math.hypot(*values[row])
             if lengths[row] == 0:

@@ -16,8 +16,8 @@ _LARGEST_VALUE = 1e150  # so that no sum of products overflows: infinities of bo
 
 class NegatedProducts(Formula):
     @method
-    def fold(self, keys: Vector, rows: Vector, query: Vector | float) -> Vector:
-        return keys - rows * query
+    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
+        return keys - rows * coordinate
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,11 @@ class InnerProduct(Metric):
     per_axis = False
     least_distance = -np.inf
 
+    def largest_whole_key(self, reach: float, width: int) -> float:
+        return width * reach * reach
+
     def points(self, values: Array, threads: int) -> Points:
         if values.dtype == np.float64 and max(values.max(), -values.min()) > _LARGEST_VALUE:
             row, column = np.argwhere(np.abs(values) > _LARGEST_VALUE)[0]
-            raise BadRowError(
-                row, f"has a value beyond {_LARGEST_VALUE} in column {column}, which could overflow"
-            )
+            raise BadRowError(row, f"has a value beyond {_LARGEST_VALUE} in column {column}, which could overflow")
         return Points(values)

@@ -14,8 +14,8 @@ _LARGEST_MULTIPLIED_POWER = 32  # beyond this, `pow` is no slower
 
 class SumOfSquares(Formula):
     @method
-    def fold(self, keys: Vector, rows: Vector, query: Vector | float) -> Vector:
-        gaps = rows - query
+    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
+        gaps = rows - coordinate
         return keys + gaps * gaps
 
     @method
@@ -29,22 +29,22 @@ class SumOfSquares(Formula):
 
 class SumOfGaps(Formula):
     @method
-    def fold(self, keys: Vector, rows: Vector, query: Vector | float) -> Vector:
-        return keys + absolute(rows - query)
+    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
+        return keys + absolute(rows - coordinate)
 
 
 class LargestGap(Formula):
     @method
-    def fold(self, keys: Vector, rows: Vector, query: Vector | float) -> Vector:
-        return maximum(keys, absolute(rows - query))
+    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
+        return maximum(keys, absolute(rows - coordinate))
 
 
 class SumOfPowers(Formula):
     """The parameter is p."""
 
     @method
-    def fold(self, keys: Vector, rows: Vector, query: Vector | float) -> Vector:
-        return keys + power(absolute(rows - query), self.parameter)
+    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
+        return keys + power(absolute(rows - coordinate), self.parameter)
 
     @method
     def report(self, key: float) -> float:
@@ -63,8 +63,8 @@ class SumOfProducts(SumOfPowers):
     """For whole and half powers, which need no `pow` and so run on whole vectors."""
 
     @method
-    def fold(self, keys: Vector, rows: Vector, query: Vector | float) -> Vector:
-        gaps = absolute(rows - query)
+    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
+        gaps = absolute(rows - coordinate)
         halves = int(2 * self.parameter)
         term = square_root(gaps) if halves & 1 else gaps
         for _ in range((halves - 1) >> 1):
@@ -103,6 +103,10 @@ class Minkowski(Metric):
     @property
     def norm_degree(self) -> float | None:
         return None if self.p < 1 else 1.0 if self.p == math.inf else float(self.p)
+
+    def largest_whole_key(self, reach: float, width: int) -> float:
+        gap = 2 * reach
+        return {1: width * gap, 2: width * gap * gap, math.inf: gap}.get(self.p, math.inf)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from voisin._core.arrays import CACHE_LINE, LANES, Array, aligned_zeros, round_up
 from voisin._core.order import arrange, draw
-from voisin._core.points import Points, chunk_rows
+from voisin._core.points import Points, for_each_chunk
 from voisin._jit import helper, kernel
 from voisin._jit.memory import Pointer, pointer, scratch
 from voisin._jit.pool import run_in_chunks
@@ -60,14 +60,11 @@ def _transpose(points: Points, threads: int) -> Rows:
     line = CACHE_LINE // dtype.itemsize
     stride = round_up(count + LANES, 2 * line) + line
     rows = Rows(aligned_zeros((width, stride), dtype), np.arange(count + LANES))
-    step = chunk_rows(width)
 
     def fill(start: int, stop: int) -> None:
-        for first in range(start, stop, step):
-            chunk = slice(first, min(first + step, stop))
-            rows.columns[:, chunk] = points.take(chunk).T
+        rows.columns[:, start:stop] = points.take(slice(start, stop)).T
 
-    run_in_chunks(fill, count, step, threads)
+    for_each_chunk(fill, count, width, threads)
     return rows
 
 
@@ -169,9 +166,7 @@ def _widest_axis(columns: Array, picks: Pointer, size: int) -> tuple[int, float]
 
 def _bound_level(rows: Rows, nodes: Nodes, first: int, count: int, leaf_size: int, threads: int) -> None:
     grain = max(1, _VALUES_PER_CHUNK // (LANES * leaf_size * len(rows.columns)))
-    run_in_chunks(
-        lambda start, stop: _bound_children(rows, nodes, first + start, first + stop), count, grain, threads
-    )
+    run_in_chunks(lambda start, stop: _bound_children(rows, nodes, first + start, first + stop), count, grain, threads)
 
 
 @kernel

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from voisin._core.arrays import LANES, Array, Floats, Ints
 from voisin._jit import method, struct
-from voisin._jit.memory import Pointer, pointer
+from voisin._jit.memory import pointer
 from voisin._jit.vector import Vector, convert, load, maximum, minimum
 
 ROUNDS = 4
@@ -24,8 +24,8 @@ class Rows(NamedTuple):
     ids: Ints  # (slot,)
 
     @method
-    def operands(self, slot: int, query: Pointer, axis: int) -> tuple[Vector, float]:
-        return convert(load(pointer(self.columns, (axis, slot)), LANES), np.float64), query[axis]
+    def column_for(self, slot: int, axis: int, coordinate: float) -> Vector:
+        return convert(load(pointer(self.columns, (axis, slot)), LANES), np.float64)
 
 
 @struct
@@ -35,11 +35,11 @@ class Nodes(NamedTuple):
     boxes: Array  # (node, axis, low or high, lane); an empty child's low is above its high
 
     @method
-    def operands(self, node: int, query: Pointer, axis: int) -> tuple[Vector, float]:
+    def column_for(self, node: int, axis: int, coordinate: float) -> Vector:
         """The point of each child's box that is nearest to the query."""
         lows = convert(load(pointer(self.boxes, (node, axis, 0)), LANES), np.float64)
         highs = convert(load(pointer(self.boxes, (node, axis, 1)), LANES), np.float64)
-        return maximum(minimum(highs, query[axis]), lows), query[axis]
+        return maximum(minimum(highs, coordinate), lows)
 
 
 @struct

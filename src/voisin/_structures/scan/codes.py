@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voisin._core.arrays import Floats, aligned_zeros, round_up
-from voisin._core.points import Points, chunk_rows
+from voisin._core.points import Points, for_each_chunk
 from voisin._jit import helper, kernel
 from voisin._jit.memory import Pointer, pointer, scratch
-from voisin._jit.pool import run_in_chunks
 from voisin._jit.tile import PANEL_ROWS, QUERY_CODES, ROW_CODES, RUN_WORDS, TILE_QUERIES, CodeRange
 from voisin._jit.vector import absolute, convert, full, largest, load, maximum, store, total
-from voisin._structures.scan.sweep import STRIPE_ROWS
+from voisin._structures.scan.route import STRIPE_ROWS
 
 # What is known of each point, in float32, rounded to the safe side.
 STEP = 0
@@ -65,21 +64,19 @@ class Codes(NamedTuple):
 def encode_rows(points: Points, frame: Frame, with_squares: bool, threads: int) -> Codes:
     count, width = points.values.shape
     codes = _empty_codes(count, width, PANEL_ROWS, STRIPE_ROWS)
-    step = chunk_rows(width)
 
     def fill(start: int, stop: int) -> None:
-        for first in range(start, stop, step):
-            chunk = points.take(slice(first, min(first + step, stop)))
-            _encode_chunk(chunk, frame, ROW_CODES, with_squares, codes, first)
+        _encode_chunk(points.take(slice(start, stop)), frame, ROW_CODES, with_squares, codes, start)
 
-    run_in_chunks(fill, count, 2 * step, threads)
+    for_each_chunk(fill, count, width, threads)
     return codes
 
 
 def encode_queries(queries: Floats, frame: Frame) -> tuple[Codes, Floats]:
     """The codes, and each query's squared length, which is NaN if it is out of range."""
     codes = _empty_codes(*queries.shape, TILE_QUERIES, TILE_QUERIES)
-    return codes, _encode_chunk(queries, frame, QUERY_CODES, False, codes, 0)
+    squares = _encode_chunk(queries, frame, QUERY_CODES, False, codes, 0)
+    return codes, np.where(squares <= (_GREATEST_VALUE / 4) ** 2, squares, np.nan)
 
 
 def _empty_codes(count: int, width: int, panel: int, block: int) -> Codes:
@@ -132,8 +129,8 @@ def _encode(
             store(pointer(target, _WORD * panel * word), convert(rounded, np.int32) + bounds.zero)
 
         facts = pointer(codes.facts, ((first + row) // block, 0, (first + row) % block))
-        if reach > _GREATEST_VALUE:  # a row that no screen may drop, or a query that none can serve
-            facts[BASE * block], squares[row] = -np.inf, np.nan
+        if reach > _GREATEST_VALUE:  # so at least four times as long as any query that the screen serves
+            facts[BASE * block], squares[row] = _GREATEST_VALUE**2 / 4 if with_squares else -np.inf, np.nan
             continue
         step = total(products) / total(code_squares) if in_range else 0.0
         error_square = square * (1 + 2.0**-32) - step * total(products) + _LEAST_VALUE**2

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from voisin._core.arrays import Array, Floats, aligned_zeros, round_up
-from voisin._core.formula import Formula, fold_keys, loosen
+from voisin._core.formula import Formula, loosen
 from voisin._core.points import GATHER_LANES, Points
 from voisin._jit import method, struct
-from voisin._jit.memory import Pointer, pointer, scratch
+from voisin._jit.memory import pointer, scratch
 from voisin._jit.target import REGISTER_BYTES
 from voisin._jit.tile import TILE_QUERIES
-from voisin._jit.vector import Vector, count_lanes, load, repeat, spread, store, zero_registers
+from voisin._jit.vector import Vector, count_lanes, join, load, store, zero_registers
 
 _REGISTERS = 2  # of rows; with four queries, eight chains of additions hide their latency
 _ROUNDING = 2.0**-24  # the relative error of one float32 operation
@@ -34,38 +34,39 @@ class FloatTiles(NamedTuple):
     queries: Array  # (group, axis, query)
 
     @method
-    def stage(self, first: int) -> Vector:
-        lanes, ids = zero_registers(self.panel, _REGISTERS), scratch(np.int64, GATHER_LANES)
-        for row in range(0, count_lanes(lanes), GATHER_LANES):
+    def row_lanes(self) -> Vector:
+        return zero_registers(self.panel, _REGISTERS)
+
+    @method
+    def stage(self, first: int) -> None:
+        ids = scratch(np.int64, GATHER_LANES)
+        for row in range(0, self.panel.shape[1], GATHER_LANES):
             for lane in range(GATHER_LANES):
                 ids[lane] = min(first + row + lane, len(self.points.values) - 1)
             which = load(ids, GATHER_LANES)
             for axis in range(len(self.centre)):
                 moved = self.points.column(which, axis) - self.centre[axis]
                 store(pointer(self.panel, (axis, row)), moved * self.scale)
-        return lanes
 
     @method
     def score(self, first: int, seat: int) -> Vector:
-        zeros = repeat(zero_registers(self.panel, _REGISTERS), TILE_QUERIES)
-        group = pointer(self.queries, seat // TILE_QUERIES)
-        return fold_keys(self.formula, zeros, self, 0, group, len(self.centre))
-
-    @method
-    def operands(self, _: int, group: Pointer, axis: int) -> tuple[Vector, Vector]:
-        lanes = zero_registers(self.panel, _REGISTERS)
-        rows = load(pointer(pointer(self.panel, 0), axis * count_lanes(lanes)), lanes)
-        queries = load(pointer(group, axis * TILE_QUERIES), TILE_QUERIES)
-        return repeat(rows, TILE_QUERIES), spread(queries, rows)
-
-
-def exact_tiles(points: Points, formula: Formula, queries: Floats) -> FloatTiles:
-    return _tiles(points, formula, np.zeros(queries.shape[1]), 1.0, queries, np.float64)
+        zeros = self.row_lanes()
+        a, b, c, d = zeros, zeros, zeros, zeros
+        column, query = pointer(self.panel, 0), pointer(self.queries, seat // TILE_QUERIES)
+        for _ in range(len(self.centre)):
+            rows = load(column, zeros)
+            a, b = self.formula.fold(a, rows, query[0]), self.formula.fold(b, rows, query[1])
+            c, d = self.formula.fold(c, rows, query[2]), self.formula.fold(d, rows, query[3])
+            column, query = pointer(column, count_lanes(zeros)), pointer(query, TILE_QUERIES)
+        return join((a, b, c, d))
 
 
-def _tiles(
-    points: Points, formula: Formula, centre: Floats, scale: float, queries: Floats, dtype: type
-) -> FloatTiles:
+def exact_tiles(points: Points, formula: Formula, queries: Floats, dtype: type) -> FloatTiles:
+    """The dtype is float64, unless float32 is known to round nothing."""
+    return _tiles(points, formula, np.zeros(queries.shape[1]), 1.0, queries, dtype)
+
+
+def _tiles(points: Points, formula: Formula, centre: Floats, scale: float, queries: Floats, dtype: type) -> FloatTiles:
     count, width = queries.shape
     panel = aligned_zeros((width, _REGISTERS * REGISTER_BYTES // np.dtype(dtype).itemsize), dtype)
     grouped: Array = np.zeros((round_up(count, TILE_QUERIES), width), dtype)
@@ -89,8 +90,12 @@ class FloatScreen(NamedTuple):
     slack: float
 
     @method
-    def stage(self, first: int) -> Vector:
-        return self.tiles.stage(first)
+    def row_lanes(self) -> Vector:
+        return self.tiles.row_lanes()
+
+    @method
+    def stage(self, first: int) -> None:
+        self.tiles.stage(first)
 
     @method
     def score(self, first: int, seat: int) -> Vector:

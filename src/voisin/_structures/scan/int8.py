@@ -21,9 +21,9 @@ from voisin._core.formula import loosen
 from voisin._jit import helper, method, struct
 from voisin._jit.memory import Pointer, pointer
 from voisin._jit.tile import PANEL_ROWS, TILE_QUERIES, TILE_ROWS, dot_tile, starting_sums
-from voisin._jit.vector import Vector, convert, load, repeat, spread
+from voisin._jit.vector import Vector, convert, full, load, repeat, spread
 from voisin._structures.scan.codes import BASE, ERROR, LENGTH, SLACK, STEP, Codes, Frame, encode_queries
-from voisin._structures.scan.sweep import STRIPE_ROWS
+from voisin._structures.scan.route import STRIPE_ROWS
 
 
 @struct
@@ -37,8 +37,12 @@ class Int8Screen(NamedTuple):
     of_gaps: bool
 
     @method
-    def stage(self, first: int) -> Vector:
-        return load(pointer(self.rows.facts, 0), TILE_ROWS)
+    def row_lanes(self) -> Vector:
+        return full(0.0, TILE_ROWS)
+
+    @method
+    def stage(self, first: int) -> None:
+        pass
 
     @method
     def score(self, first: int, seat: int) -> Vector:
@@ -51,9 +55,11 @@ class Int8Screen(NamedTuple):
         )
         facts = pointer(self.rows.facts, (first // STRIPE_ROWS, 0, first % STRIPE_ROWS))
         weights = pointer(self.weights, group)
-        scores = _of_rows(facts, BASE) + _of_rows(facts, ERROR) * _of_queries(weights, ERROR)
-        scores = scores + _of_rows(facts, LENGTH) * _of_queries(weights, LENGTH)
-        return scores + convert(products, np.float32) * _of_rows(facts, STEP) * _of_queries(weights, STEP)
+        # In this order each step overwrites the last, and the tile stays in registers.
+        scores = convert(products, np.float32) * _of_rows(facts, STEP)
+        scores = scores * _of_queries(weights, STEP) + _of_rows(facts, BASE)
+        scores = scores + _of_rows(facts, ERROR) * _of_queries(weights, ERROR)
+        return scores + _of_rows(facts, LENGTH) * _of_queries(weights, LENGTH)
 
     @method
     def aim(self, seat: int, limit: float) -> float:

@@ -17,7 +17,8 @@ from voisin._core.points import GATHER_LANES
 from voisin._jit import helper, kernel, method, struct
 from voisin._jit.memory import Pointer, lowest_bit, pointer, without_lowest_bit
 from voisin._jit.tile import TILE_QUERIES
-from voisin._structures.scan.sweep import STRIPE_ROWS, Leg, Tiles, sweep_stripe
+from voisin._structures.scan.route import STRIPE_ROWS, Leg
+from voisin._structures.scan.sweep import Tiles, sweep_stripe
 
 _LEAST_CAPACITY = 1024
 
@@ -89,8 +90,8 @@ def sweep_screened(screen: Screen, shortlist: Shortlist, exact: ExactKeys, leg: 
             shortlist.limits[seat] = screen.aim(seat, collector.limits[seat])
             shortlist.tallies[seat, _DUE] = shortlist.patience
     for step in range(leg.start, leg.stop):
-        sweep_stripe(screen, shortlist, leg.first_row(step), leg.rows)
-        is_last = step + 1 == leg.stripes
+        sweep_stripe(screen, shortlist, leg.route.firsts[step], leg.route.masks[step])
+        is_last = step + 1 == len(leg.route.firsts)
         if not (is_last or shortlist.any_due[0]):
             continue
         shortlist.any_due[0] = False

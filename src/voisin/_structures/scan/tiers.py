@@ -1,18 +1,25 @@
 """The scan as `Index` sees it: batches of queries, handed down from screen to screen until they are answered."""
 
+import functools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
-from voisin._core.arrays import Floats, Ints, round_up
+from voisin._core.arrays import Array, Floats, Ints, round_up
 from voisin._core.collector import Question
 from voisin._core.exact import ExactKeys
-from voisin._core.points import Points
+from voisin._core.points import Points, for_each_chunk
 from voisin._jit.pool import run_in_chunks
 from voisin._jit.tile import MAX_COLUMNS, TILE_QUERIES
 from voisin._structures.scan.codes import encode_rows, fit_frame
+from voisin._structures.scan.copies import count_earlier_copies
 from voisin._structures.scan.floats import exact_tiles, float_screen
 from voisin._structures.scan.int8 import int8_screen
+from voisin._structures.scan.route import Leg, Route, legs, route_through
 from voisin._structures.scan.shortlist import Screen, capacity_for, empty_shortlist, sweep_screened
-from voisin._structures.scan.sweep import route, sweep_exactly
+from voisin._structures.scan.sweep import sweep_exactly
 from voisin.metrics.base import KeyForm, Metric
 
 _MOST_SEATS = 256  # enough to hide the cost of reading the rows
@@ -20,6 +27,7 @@ _MOST_HELD = 2**19  # values or shortlisted rows in one batch, which bounds a th
 _LEAST_VALUES_PER_CHUNK = 2**21  # less work is not worth waking a thread for
 _ROWS_PER_NEIGHBOUR = 40  # with fewer, a screen would pass too many of the rows to save anything
 _FEWEST_SCREENED = 1024
+_LARGEST_WHOLE_FLOAT32 = 2**24
 
 # The share of the rows at which exact keys for them cost as much as the next tier would.
 _INT8_SHARE = 1 / 16
@@ -27,14 +35,36 @@ _FLOAT32_SHARE = 1 / 6
 _FEWEST_RECENTRED = 8  # a new centre must answer this many queries to have paid for its sweep
 
 
+class _Batch(NamedTuple):
+    """Some of the queries of a search, which take one seat each."""
+
+    queries: Floats
+    numbers: Ints
+    question: Question
+    route: Route
+
+    @property
+    def coordinates(self) -> Floats:
+        return self.queries[self.numbers]
+
+    def select(self, which: Array) -> "_Batch":
+        return _Batch(self.queries, self.numbers[which], self.question, self.route)
+
+    def legs(self) -> Iterator[Leg]:
+        return legs(self.route, self.queries.shape[1] * len(self.numbers))
+
+
 class Scan:
     def __init__(self, points: Points, metric: Metric, threads: int) -> None:
-        self._points, self._formula, self._degree = points, metric.formula, metric.norm_degree
+        self._points, self._metric, self._formula = points, metric, metric.formula
         self._count, self._width = points.values.shape
         self._of_gaps = metric.key_form is not KeyForm.NEGATED_PRODUCTS
-        self._codes = None
+        self._all_rows = route_through(np.ones(self._count, bool))
+        self._codes = self._earlier_copies = None
+        self._last_route = 0, self._all_rows
         if self._count >= _FEWEST_SCREENED:
             self._frame = fit_frame(points, centred=self._of_gaps)
+            self._earlier_copies = count_earlier_copies(points.values, threads)
             if metric.key_form and self._width <= MAX_COLUMNS:
                 self._codes = encode_rows(points, self._frame, self._of_gaps, threads)
 
@@ -47,45 +77,82 @@ class Scan:
         batches = round_up(-(-len(queries) // most), threads)
         worthwhile = _LEAST_VALUES_PER_CHUNK // (self._count * (self._width + 16))
         seats = round_up(max(-(-len(queries) // batches), min(worthwhile, most)), TILE_QUERIES)
+        route = self._route(question.k)
 
         def answer(start: int, stop: int) -> None:
             for first in range(start, stop, seats):
-                self._answer(queries, np.arange(first, min(first + seats, stop)), question)
+                self._answer(_Batch(queries, np.arange(first, min(first + seats, stop)), question, route))
 
         run_in_chunks(answer, len(queries), seats, threads)
 
-    def _answer(self, queries: Floats, numbers: Ints, question: Question) -> None:
-        if self._count >= max(_FEWEST_SCREENED, _ROWS_PER_NEIGHBOUR * question.k):
-            if self._codes:
-                screen = int8_screen(self._codes, self._frame, self._of_gaps, queries[numbers])
-                numbers = self._sift(screen, _INT8_SHARE, queries, numbers, question)
-            if self._degree and len(numbers):
-                numbers = self._sift_in_float32(self._degree, queries, numbers, question)
-        if len(numbers):
-            tiles = exact_tiles(self._points, self._formula, queries[numbers])
-            collector = question.collector(round_up(len(numbers), TILE_QUERIES))
-            for leg in route(self._count, self._width * len(numbers)):
-                sweep_exactly(tiles, collector, numbers, leg)
+    def _route(self, k: int) -> Route:
+        if self._earlier_copies is None or not k:
+            return self._all_rows
+        known_k, route = self._last_route
+        if k != known_k:
+            route = route_through(self._earlier_copies < k)
+            self._last_route = k, route
+        return route
 
-    def _sift_in_float32(self, degree: float, queries: Floats, numbers: Ints, question: Question) -> Ints:
+    def _answer(self, batch: _Batch) -> None:
+        if self._count >= max(_FEWEST_SCREENED, _ROWS_PER_NEIGHBOUR * batch.question.k):
+            if self._codes:
+                screen = int8_screen(self._codes, self._frame, self._of_gaps, batch.coordinates)
+                batch = self._sift(screen, _INT8_SHARE, batch)
+            if len(batch.numbers) and self._is_exact_in_float32(batch.coordinates):
+                self._sweep(batch, np.float32)
+                return
+            if len(batch.numbers) and self._metric.norm_degree:
+                batch = self._sift_in_float32(self._metric.norm_degree, batch)
+        if len(batch.numbers):
+            self._sweep(batch, np.float64)
+
+    def _sweep(self, batch: _Batch, dtype: type) -> None:
+        tiles = exact_tiles(self._points, self._formula, batch.coordinates, dtype)
+        collector = batch.question.collector(round_up(len(batch.numbers), TILE_QUERIES))
+        for leg in batch.legs():
+            sweep_exactly(tiles, collector, batch.numbers, leg)
+
+    def _sift(self, screen: Screen, share: float, batch: _Batch) -> _Batch:
+        """Answer the queries that this screen serves well, and return the others."""
+        seats = len(batch.numbers)
+        shortlist = empty_shortlist(seats, batch.question.k, self._width, share)
+        exact = ExactKeys(self._points, self._formula, batch.queries, batch.numbers, batch.question.collector(seats))
+        for leg in batch.legs():
+            sweep_screened(screen, shortlist, exact, leg)
+        return batch.select(np.isnan(shortlist.limits[:seats]))
+
+    def _sift_in_float32(self, degree: float, batch: _Batch) -> _Batch:
         """Float32 is precise only near its centre, so clusters that lie far apart each get a turn at it."""
-        while len(numbers):
-            centre = queries[numbers[0]]
+        while waiting := len(batch.numbers):
+            centre = batch.queries[batch.numbers[0]]
             with np.errstate(over="ignore"):
                 # Queries that will give up sit together, so that their tiles are skipped.
-                numbers = numbers[np.abs(queries[numbers] - centre).max(axis=1).argsort(kind="stable")]
-            screen = float_screen(
-                self._points, self._formula, degree, queries[numbers], centre, self._frame.scale
-            )
-            waiting, numbers = len(numbers), self._sift(screen, _FLOAT32_SHARE, queries, numbers, question)
-            if waiting - len(numbers) < _FEWEST_RECENTRED:
+                batch = batch.select(np.abs(batch.coordinates - centre).max(axis=1).argsort(kind="stable"))
+            screen = float_screen(self._points, self._formula, degree, batch.coordinates, centre, self._frame.scale)
+            batch = self._sift(screen, _FLOAT32_SHARE, batch)
+            if waiting - len(batch.numbers) < _FEWEST_RECENTRED:
                 break
-        return numbers
+        return batch
 
-    def _sift(self, screen: Screen, share: float, queries: Floats, numbers: Ints, question: Question) -> Ints:
-        """Answer the queries that this screen serves well, and return the numbers of the others."""
-        shortlist = empty_shortlist(len(numbers), question.k, self._width, share)
-        exact = ExactKeys(self._points, self._formula, queries, numbers, question.collector(len(numbers)))
-        for leg in route(self._count, self._width * len(numbers)):
-            sweep_screened(screen, shortlist, exact, leg)
-        return numbers[np.isnan(shortlist.limits[: len(numbers)])]
+    def _is_exact_in_float32(self, queries: Floats) -> bool:
+        """Small whole numbers are, and they are also what ties in masses, which defeats any screen."""
+        reach = _whole_reach(queries)
+        if reach < math.inf:
+            reach = max(reach, self._whole_reach_of_rows)
+        return self._metric.largest_whole_key(reach, self._width) <= _LARGEST_WHOLE_FLOAT32
+
+    @functools.cached_property
+    def _whole_reach_of_rows(self) -> float:
+        reaches: list[float] = []
+
+        def measure(start: int, stop: int) -> None:
+            reaches.append(_whole_reach(self._points.take(slice(start, stop))))
+
+        for_each_chunk(measure, self._count, self._width, threads=1)
+        return max(reaches)
+
+
+def _whole_reach(values: Floats) -> float:
+    """The largest magnitude if all the values are whole, and infinity if not."""
+    return float(np.abs(values).max()) if (values == np.rint(values)).all() else math.inf
