@@ -15,7 +15,9 @@ from voisin._jit.vector import store
 
 
 def _multiply(rows, queries, starts, products):
-    store(pointer(products, 0), dot_tile(pointer(rows, 0), pointer(queries, 0), pointer(starts, 0), rows.shape[1]))
+    tile = dot_tile(pointer(rows, 0), pointer(queries, 0), pointer(starts, 0), rows.shape[1])
+    for query in range(TILE_QUERIES):
+        store(pointer(products, query), tile[query])
 
 
 def largest_codes(signs, bounds):
@@ -53,7 +55,7 @@ def test_products_are_exact_at_the_ends_of_the_range(words, negative_share):
 def test_each_target_gets_its_instruction(cpu, features, instruction):
     program = f"""
 import re, runpy, numba
-multiply = numba.njit("void(i1[:,:,:,::1], i1[:,:,:,::1], i4[::1], i4[::1])")(runpy.run_path({__file__!r})["_multiply"])
+multiply = numba.njit("void(i1[:,:,:,::1], i1[:,:,:,::1], i4[::1], i4[:,::1])")(runpy.run_path({__file__!r})["_multiply"])
 assert re.search({instruction!r}, multiply.inspect_asm(multiply.signatures[0]))
 """
     target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}

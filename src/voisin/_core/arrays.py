@@ -1,6 +1,8 @@
-"""Names for the kinds of array, and aligned allocation."""
+"""Names for the kinds of array, and ways to allocate them."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +16,8 @@ LANES = 16
 """Rows that structures and collectors handle as one vector. Arrays read that way end in as many spare items."""
 
 CACHE_LINE = 64
+_LARGEST_SPARE_BYTES = 2**24
+_spare_rooms: list[Floats] = []
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -22,6 +26,20 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     room = np.zeros(size + CACHE_LINE, np.uint8)
     start = -room.__array_interface__["data"][0] % CACHE_LINE
     return room[start : start + size].view(dtype).reshape(shape)
+
+
+@contextlib.contextmanager
+def borrowed(count: int) -> Iterator[Floats]:
+    """Uninitialised room, kept for the next borrower: fresh pages would cost more than a short search does."""
+    try:
+        room = _spare_rooms.pop()
+    except IndexError:
+        room = np.empty(0)
+    if len(room) < count:
+        room = np.empty(count)
+    yield room[:count]
+    if room.nbytes <= _LARGEST_SPARE_BYTES:
+        _spare_rooms.append(room)
 
 
 def round_up(count: int, multiple: int) -> int:

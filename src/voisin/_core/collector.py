@@ -2,33 +2,27 @@
 
 from typing import Protocol
 
-from voisin._core.arrays import Floats
-from voisin._jit.memory import Pointer
+from voisin._core.arrays import Array
+from voisin._jit import helper
+from voisin._jit.memory import Pointer, lowest_bit, without_lowest_bit
 
 LARGEST_OFFER = 64  # the bits of a mask
 
 
-class Sink(Protocol):
-    """Takes the rows that are within a limit."""
-
+class Collector(Protocol):
     @property
-    def limits(self) -> Floats:
+    def limits(self) -> Array:
         """For each seat, the worst key that is still wanted. NaN, which nothing is within, marks it empty."""
 
-    def offer(self, seat: int, keys: Pointer, ids: Pointer, lanes: int) -> None:
-        """Consider the rows at the set bits of `lanes`. No row may be offered twice.
-
-        `keys` is read in whole vectors of `LANES`.
-        """
-
-
-class Collector(Sink, Protocol):
     @property
     def wanted(self) -> int:
         """Of rows at one distance, only this many with the lowest ids can matter."""
 
     def begin(self, seat: int, query: int) -> None:
         """Give a seat to the query with this number, and forget what the seat held."""
+
+    def offer(self, seat: int, keys: Pointer, ids: Pointer, lanes: int) -> None:
+        """Consider the rows at the set bits of `lanes`, once each. `keys` is read in whole vectors of `LANES`."""
 
     def tighten(self, seat: int) -> None:
         """Make the seat's limit as tight as the rows offered so far allow."""
@@ -46,3 +40,13 @@ class Question(Protocol):
 
     def collector(self, seats: int) -> Collector:
         """A collector for one thread's use."""
+
+
+@helper
+def append(held_keys: Pointer, held_ids: Pointer, held: int, keys: Pointer, ids: Pointer, lanes: int) -> int:
+    """Copy the offered rows to the end of a buffer that holds `held`, and return how many it holds then."""
+    while lanes:
+        place, lanes = lowest_bit(lanes), without_lowest_bit(lanes)
+        held_keys[held], held_ids[held] = keys[place], ids[place]
+        held += 1
+    return held

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voisin._core.arrays import LANES, Floats, Ints
-from voisin._core.collector import LARGEST_OFFER
+from voisin._core.collector import LARGEST_OFFER, append
 from voisin._core.formula import Formula
 from voisin._core.order import arrange
 from voisin._jit import method, struct
@@ -22,7 +22,7 @@ from voisin._jit.ranking import empty_podium, enter_podium
 from voisin._jit.vector import at_most, lane, load, store
 
 _LAST_LANE = LANES - 1
-_EMPTY_PODIUMS = [empty_podium(places, LANES) for places in range(LANES + 1)]
+
 
 # The columns of `tallies`.
 _QUERY = 0
@@ -59,15 +59,11 @@ class NearestCollector(NamedTuple):
     def offer(self, seat: int, keys: Pointer, ids: Pointer, lanes: int) -> None:
         if self.wanted <= LANES:
             lanes &= self.narrow(seat, keys, lanes)
-        held_keys, held_ids = pointer(self.keys, (seat, LANES)), pointer(self.ids, seat)
         tally = pointer(self.tallies, seat)
-        held = tally[_HELD]
-        while lanes:
-            place, lanes = lowest_bit(lanes), without_lowest_bit(lanes)
-            held_keys[held], held_ids[held] = keys[place], ids[place]
-            held += 1
-        tally[_HELD] = held
-        if held >= self.cut_at:
+        tally[_HELD] = append(
+            pointer(self.keys, (seat, LANES)), pointer(self.ids, seat), tally[_HELD], keys, ids, lanes
+        )
+        if tally[_HELD] >= self.cut_at:
             self.cut(seat, self.wanted - 1)
 
     @method
@@ -146,7 +142,7 @@ class Nearest:
             k,
             cut_at,
             self.first_own_id,
-            _EMPTY_PODIUMS[min(k, LANES)],
+            empty_podium(k, LANES),
             np.full(seats, np.nan),
             np.empty((seats, 3), np.int64),
             np.empty((seats, LANES + room)),

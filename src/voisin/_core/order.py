@@ -8,7 +8,7 @@ equal and ties cost nothing.
 import numpy as np
 
 from voisin._core.arrays import LANES
-from voisin._jit import helper
+from voisin._jit import helper, never_inline
 from voisin._jit.memory import Pointer, count_bits, first_bits, pointer, scratch
 from voisin._jit.vector import at_most, below, load, store
 
@@ -21,6 +21,7 @@ def arrange(distances: Pointer, ids: Pointer, count: int, first: int, last: int)
 
     Smaller pairs end up before them, and larger ones after. Reads up to `LANES` items past the end.
     """
+    never_inline()
     waiting = scratch(np.int64, _STACK_ITEMS)
     depth, start, stop, state = 0, 0, count, count
     while True:

@@ -4,6 +4,6 @@ No other part of voisin imports Numba or llvmlite.
 """
 
 from voisin._jit.cache import on_compile
-from voisin._jit.decorators import helper, kernel, method, struct
+from voisin._jit.decorators import helper, kernel, method, never_inline, struct
 
-__all__ = ["helper", "kernel", "method", "on_compile", "struct"]
+__all__ = ["helper", "kernel", "method", "never_inline", "on_compile", "struct"]

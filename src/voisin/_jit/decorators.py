@@ -19,15 +19,13 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, overload, overload_method, register_model, typeof_impl
 
 from voisin._jit.cache import KernelCache
+from voisin._jit.emit import Primitive, primitive
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
-_INLINED: dict[str, Any] = {
-    "strict": False,
-    "jit_options": {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True},
-}
+_INLINED = {"strict": False, "jit_options": {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}}
 
 if hasattr(os, "register_at_fork"):  # a child forked in mid-compilation would inherit a held lock
     os.register_at_fork(
@@ -50,11 +48,34 @@ def helper(function: Function) -> Function:
     return function
 
 
+@primitive
+def never_inline(_: Any) -> Primitive:
+    """Called by a helper or method that is too large to compile afresh at each place that uses it."""
+
+    def emit(context: Any, builder: Any, *_: Any) -> None:
+        builder.function.attributes.discard("alwaysinline")
+        builder.function.attributes.add("noinline")
+
+    return types.void(), emit
+
+
 class _Struct(types.NamedTuple):  # type: ignore[misc]
     """The type of our own NamedTuples, so that their methods appear on nobody else's."""
 
 
-register_model(_Struct)(models.TupleModel)
+@register_model(_Struct)
+class _StructModel(models.TupleModel):  # type: ignore[misc]
+    """Passed as one value. Taking it apart at each call would be a third of the time to compile."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_argument = as_argument
+
+
 _method_names: set[str] = set()
 
 

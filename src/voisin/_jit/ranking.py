@@ -1,5 +1,6 @@
 """Keeping float64 lanes in order without a branch: a podium of the least values, and tags to visit lanes by."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ def _podium_lanes(lanes: int) -> list[int]:
     return [register + lane for lane in range(width) for register in range(0, lanes, width)]
 
 
+@functools.lru_cache
 def empty_podium(places: int, lanes: int) -> NDArray[np.float64]:
     """Lanes beyond the places wanted are taken from the start, by values that nothing displaces."""
     podium = np.full(lanes, np.inf)

@@ -85,18 +85,19 @@ class Form(NamedTuple):
     register_words: int
     tile_rows: int  # as many as leave the sums in registers
     narrow: bool  # sums have 16 bits
+    relative_cost: float  # of a product beside float arithmetic on the same CPU; estimated from AVX2's
 
 
 if supports("avx512f", "avx512vnni"):
-    FORM = Form("AVX-512 VNNI", _vnni, 16, 64, narrow=False)
+    FORM = Form("AVX-512 VNNI", _vnni, 16, 64, narrow=False, relative_cost=0.6)
 elif supports("avx2", "avxvnni"):
-    FORM = Form("AVX VNNI", _vnni, 8, 16, narrow=False)
+    FORM = Form("AVX VNNI", _vnni, 8, 16, narrow=False, relative_cost=0.8)
 elif supports("avx2"):
-    FORM = Form("AVX2", _avx2, 8, 16, narrow=True)
+    FORM = Form("AVX2", _avx2, 8, 16, narrow=True, relative_cost=1)
 elif supports("dotprod"):
-    FORM = Form("ARM dot product", _arm_dot, 4, 16, narrow=False)
+    FORM = Form("ARM dot product", _arm_dot, 4, 16, narrow=False, relative_cost=0.7)
 else:
-    FORM = Form("generic", _generic, 4, 8, narrow=True)
+    FORM = Form("generic", _generic, 4, 8, narrow=True, relative_cost=2.5)
 
 TILE_ROWS = FORM.tile_rows
 ROW_CODES = CodeRange(127.0, 256.0, 128)
@@ -126,19 +127,22 @@ def _sum_halves(query_codes: NDArray[np.int8], halves: NDArray[np.int32]) -> Non
 
 @primitive
 def dot_tile(_: Any, rows: Any, queries: Any, starts: Any, words: Any) -> Primitive:
-    """The products of a tile, query after query, from pointers to its first row, its group and its starts."""
-    result = VectorType(types.int32, TILE_ROWS * TILE_QUERIES)
+    """A vector of products for each query, from pointers to the tile's first row, its group and its starts."""
+    result = types.UniTuple(VectorType(types.int32, TILE_ROWS), TILE_QUERIES)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         row_words, query_words, start_words = (builder.bitcast(value, I32.as_pointer()) for value in values[:3])
         emitter = _TileEmitter(builder, row_words, query_words, values[3])
-        if not FORM.narrow:
-            return concatenate(builder, emitter.run(start_words, I64(0), values[3]))
-        # The first run stands apart, so that narrow rows never touch the wide sums in memory.
-        products = cgutils.alloca_once_value(builder, emitter.narrow_run(start_words, I64(0)))
-        with cgutils.for_range_slice(builder, I64(RUN_WORDS), values[3], I64(RUN_WORDS)) as (first, _):
-            builder.store(builder.add(builder.load(products), emitter.narrow_run(start_words, first)), products)
-        return builder.load(products)
+        if FORM.narrow:
+            # The first run stands apart, so that short rows never touch the wide sums in memory.
+            sums = cgutils.alloca_once_value(builder, emitter.narrow_run(start_words, I64(0)))
+            with cgutils.for_range_slice(builder, I64(RUN_WORDS), values[3], I64(RUN_WORDS)) as (first, _):
+                builder.store(builder.add(builder.load(sums), emitter.narrow_run(start_words, first)), sums)
+            products = builder.load(sums)
+        else:
+            products = concatenate(builder, emitter.run(start_words, I64(0), values[3]))
+        each = [range(query * TILE_ROWS, (query + 1) * TILE_ROWS) for query in range(TILE_QUERIES)]
+        return context.make_tuple(builder, result, [shuffle(builder, products, lanes) for lanes in each])
 
     return result(rows, queries, starts, types.int64), emit
 

@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from voisin._jit.emit import (
@@ -21,7 +20,6 @@ from voisin._jit.emit import (
     Primitive,
     broadcast,
     call,
-    concatenate,
     fold_halves,
     load_as,
     pick,
@@ -126,6 +124,18 @@ def full(_: Any, value: Any, lanes: Any) -> Primitive:
 
 
 @primitive
+def counting(_: Any, start: Any, last: Any, lanes: Any) -> Primitive:
+    """The integers from `start` up, with `last` in place of any beyond it."""
+    count = _count(lanes)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        numbers = builder.add(broadcast(builder, values[0], count), ir.VectorType(I64, count)(list(range(count))))
+        return call(builder, f"llvm.smin.v{count}i64", numbers.type, numbers, broadcast(builder, values[1], count))
+
+    return VectorType(types.int64, count)(types.int64, types.int64, lanes), emit
+
+
+@primitive
 def zero_registers(_: Any, like: Any, registers: Any) -> Primitive:
     """Zeros of the type that an array holds, as many as fill this many of the target's registers."""
     vector = VectorType(like.dtype, 8 * REGISTER_BYTES * registers.literal_value // like.dtype.bitwidth)
@@ -135,34 +145,6 @@ def zero_registers(_: Any, like: Any, registers: Any) -> Primitive:
 @primitive
 def count_lanes(_: Any, vector: Any) -> Primitive:
     return types.int64(vector), lambda *_: I64(vector.lanes)
-
-
-def _rearranged(vector: VectorType, times: Any, source_of: Callable[[int], int]) -> Primitive:
-    result = VectorType(vector.dtype, vector.lanes * _count(times))
-    picks = [source_of(lane) for lane in range(result.lanes)]
-    return result(vector, times), lambda _, builder, __, values: shuffle(builder, values[0], picks)
-
-
-@primitive
-def repeat(_: Any, vector: Any, times: Any) -> Primitive:
-    """(a, b) -> (a, b, a, b, ...). With `spread`, this makes a register tile: every row against every query."""
-    return _rearranged(vector, times, lambda lane: lane % vector.lanes)
-
-
-@primitive
-def spread(_: Any, vector: Any, times: Any) -> Primitive:
-    """(a, b) -> (a, a, ..., b, b, ...)."""
-    return _rearranged(vector, times, lambda lane: lane // _count(times))
-
-
-@primitive
-def join(_: Any, vectors: Any) -> Primitive:
-    """A tuple of a power of two of vectors, end to end."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return concatenate(builder, cgutils.unpack_tuple(builder, values[0]))
-
-    return VectorType(vectors.dtype.dtype, vectors.dtype.lanes * len(vectors))(vectors), emit
 
 
 @primitive

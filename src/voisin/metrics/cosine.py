@@ -13,7 +13,7 @@ from voisin._core.arrays import Array, Floats
 from voisin._core.points import GATHER_LANES, BadRowError, Points, for_each_chunk
 from voisin._jit import kernel, method
 from voisin._jit.memory import scratch
-from voisin._jit.vector import full, load, square_root, store
+from voisin._jit.vector import counting, full, square_root, store
 from voisin.metrics.base import KeyForm, Metric
 from voisin.metrics.minkowski import SumOfSquares
 
@@ -56,14 +56,12 @@ class Cosine(Metric):
 
 @kernel
 def _measure_lengths(points: Points, lengths: Floats) -> None:
-    ids, found = scratch(np.int64, GATHER_LANES), scratch(np.float64, GATHER_LANES)
+    found = scratch(np.float64, GATHER_LANES)
     for first in range(0, len(lengths), GATHER_LANES):
-        for lane in range(GATHER_LANES):
-            ids[lane] = min(first + lane, len(lengths) - 1)
-        lanes, squares = load(ids, GATHER_LANES), full(0.0, GATHER_LANES)
+        ids, squares = counting(first, len(lengths) - 1, GATHER_LANES), full(0.0, GATHER_LANES)
         for axis in range(points.values.shape[1]):
-            column = points.column(lanes, axis)
+            column = points.column(ids, axis)
             squares = squares + column * column
         store(found, square_root(squares))
-        for lane in range(GATHER_LANES):
-            lengths[ids[lane]] = found[lane]
+        for row in range(first, min(first + GATHER_LANES, len(lengths))):
+            lengths[row] = found[row - first]

@@ -16,13 +16,14 @@ from voisin._jit import helper, kernel
 from voisin._jit.memory import Pointer, pointer, scratch
 from voisin._jit.tile import PANEL_ROWS, QUERY_CODES, ROW_CODES, RUN_WORDS, TILE_QUERIES, CodeRange
 from voisin._jit.vector import absolute, convert, full, largest, load, maximum, store, total
-from voisin._structures.scan.route import STRIPE_ROWS
+from voisin._structures.scan.sweep import STRIPE_ROWS
 
 # What is known of each point, in float32, rounded to the safe side.
 STEP = 0
 ERROR = 1  # the length of the error
 LENGTH = 2
 BASE = 3  # the part of a score that depends on the row alone
+FACTS = 4
 
 SLACK = 2.0**-20  # sixteen float32 roundings
 _WORD = 4
@@ -69,21 +70,22 @@ def encode_rows(points: Points, frame: Frame, with_squares: bool, threads: int) 
         _encode_chunk(points.take(slice(start, stop)), frame, ROW_CODES, with_squares, codes, start)
 
     for_each_chunk(fill, count, width, threads)
+    codes.facts[-1, BASE, count % STRIPE_ROWS or STRIPE_ROWS :] = np.inf  # padding must not look like good rows
     return codes
 
 
 def encode_queries(queries: Floats, frame: Frame) -> tuple[Codes, Floats]:
     """The codes, and each query's squared length, which is NaN if it is out of range."""
-    codes = _empty_codes(*queries.shape, TILE_QUERIES, TILE_QUERIES)
+    codes = _empty_codes(*queries.shape, TILE_QUERIES, 1)
     squares = _encode_chunk(queries, frame, QUERY_CODES, False, codes, 0)
     return codes, np.where(squares <= (_GREATEST_VALUE / 4) ** 2, squares, np.nan)
 
 
 def _empty_codes(count: int, width: int, panel: int, block: int) -> Codes:
-    count = round_up(count, block)
+    count = round_up(count, max(panel, block))
     return Codes(
         aligned_zeros((count // panel, -(-width // _WORD), panel, _WORD), np.int8),
-        aligned_zeros((count // block, 4, block), np.float32),
+        aligned_zeros((count // block, FACTS, block), np.float32),
     )
 
 

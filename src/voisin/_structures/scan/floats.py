@@ -12,10 +12,11 @@ from voisin._core.arrays import Array, Floats, aligned_zeros, round_up
 from voisin._core.formula import Formula, loosen
 from voisin._core.points import GATHER_LANES, Points
 from voisin._jit import method, struct
-from voisin._jit.memory import pointer, scratch
+from voisin._jit.memory import pointer
 from voisin._jit.target import REGISTER_BYTES
 from voisin._jit.tile import TILE_QUERIES
-from voisin._jit.vector import Vector, count_lanes, join, load, store, zero_registers
+from voisin._jit.vector import Vector, count_lanes, counting, load, store, zero_registers
+from voisin._structures.scan.sweep import rows_per_block
 
 _REGISTERS = 2  # of rows; with four queries, eight chains of additions hide their latency
 _ROUNDING = 2.0**-24  # the relative error of one float32 operation
@@ -30,35 +31,34 @@ class FloatTiles(NamedTuple):
     formula: Formula
     centre: Floats
     scale: float
-    panel: Array  # (axis, row)
+    panels: Array  # (tile of the block, axis, row)
     queries: Array  # (group, axis, query)
 
     @method
     def row_lanes(self) -> Vector:
-        return zero_registers(self.panel, _REGISTERS)
+        return zero_registers(self.panels, _REGISTERS)
 
     @method
-    def stage(self, first: int) -> None:
-        ids = scratch(np.int64, GATHER_LANES)
-        for row in range(0, self.panel.shape[1], GATHER_LANES):
-            for lane in range(GATHER_LANES):
-                ids[lane] = min(first + row + lane, len(self.points.values) - 1)
-            which = load(ids, GATHER_LANES)
+    def stage(self, first: int, offset: int) -> None:
+        tile_rows = count_lanes(self.row_lanes())
+        for row in range(0, tile_rows, GATHER_LANES):
+            which = counting(first + offset + row, len(self.points.values) - 1, GATHER_LANES)
+            target = pointer(self.panels, (offset // tile_rows, 0, row))
             for axis in range(len(self.centre)):
                 moved = self.points.column(which, axis) - self.centre[axis]
-                store(pointer(self.panel, (axis, row)), moved * self.scale)
+                store(pointer(target, axis * tile_rows), moved * self.scale)
 
     @method
-    def score(self, first: int, seat: int) -> Vector:
+    def score(self, first: int, offset: int, seat: int) -> tuple[Vector, ...]:
         zeros = self.row_lanes()
         a, b, c, d = zeros, zeros, zeros, zeros
-        column, query = pointer(self.panel, 0), pointer(self.queries, seat // TILE_QUERIES)
+        column, query = pointer(self.panels, offset // count_lanes(zeros)), pointer(self.queries, seat // TILE_QUERIES)
         for _ in range(len(self.centre)):
             rows = load(column, zeros)
             a, b = self.formula.fold(a, rows, query[0]), self.formula.fold(b, rows, query[1])
             c, d = self.formula.fold(c, rows, query[2]), self.formula.fold(d, rows, query[3])
             column, query = pointer(column, count_lanes(zeros)), pointer(query, TILE_QUERIES)
-        return join((a, b, c, d))
+        return a, b, c, d
 
 
 def exact_tiles(points: Points, formula: Formula, queries: Floats, dtype: type) -> FloatTiles:
@@ -68,48 +68,39 @@ def exact_tiles(points: Points, formula: Formula, queries: Floats, dtype: type) 
 
 def _tiles(points: Points, formula: Formula, centre: Floats, scale: float, queries: Floats, dtype: type) -> FloatTiles:
     count, width = queries.shape
-    panel = aligned_zeros((width, _REGISTERS * REGISTER_BYTES // np.dtype(dtype).itemsize), dtype)
+    itemsize = np.dtype(dtype).itemsize
+    tile_rows = _REGISTERS * REGISTER_BYTES // itemsize
+    block_rows = min(rows_per_block(width * itemsize, dtype), round_up(len(points.values), tile_rows))
+    panels = aligned_zeros((block_rows // tile_rows, width, tile_rows), dtype)
     grouped: Array = np.zeros((round_up(count, TILE_QUERIES), width), dtype)
     grouped[:count] = queries
     grouped = grouped.reshape(-1, TILE_QUERIES, width).transpose(0, 2, 1)
-    return FloatTiles(points, formula, centre, scale, panel, np.ascontiguousarray(grouped))
+    return FloatTiles(points, formula, centre, scale, panels, np.ascontiguousarray(grouped))
 
 
 @struct
-class FloatScreen(NamedTuple):
-    """Float32 keys, for a metric whose key is the `degree`-th power of a norm.
+class FloatGauge(NamedTuple):
+    """Of float32 keys, for a metric whose key is the `degree`-th power of a norm.
 
     Rounding moves a coordinate by a share of its distance from the centre, and a row's distance from the
     centre is at most the query's plus their gap. So the norm of the gaps is off by a share of itself, plus a
     `drift` that depends on the query alone.
     """
 
-    tiles: FloatTiles
     degree: float
+    scale: float
     drifts: Floats
     slack: float
 
     @method
-    def row_lanes(self) -> Vector:
-        return self.tiles.row_lanes()
-
-    @method
-    def stage(self, first: int) -> None:
-        self.tiles.stage(first)
-
-    @method
-    def score(self, first: int, seat: int) -> Vector:
-        return self.tiles.score(first, seat)
-
-    @method
     def aim(self, seat: int, limit: float) -> float:
-        reach = math.pow(loosen(limit), 1 / self.degree) * self.tiles.scale + self.drifts[seat]
+        reach = math.pow(loosen(limit), 1 / self.degree) * self.scale + self.drifts[seat]
         return math.pow(reach, self.degree) * self.slack + 2.0**-100
 
 
 def float_screen(
     points: Points, formula: Formula, degree: float, queries: Floats, centre: Floats, scale: float
-) -> FloatScreen:
+) -> tuple[FloatTiles, FloatGauge]:
     with np.errstate(over="ignore"):
         moved = (queries - centre) * scale
         # The sum of the magnitudes is at least any Minkowski norm.
@@ -118,4 +109,4 @@ def float_screen(
         tiles = _tiles(points, formula, centre, scale, moved, np.float32)
     # The sum takes a rounding for each column. A term takes a few for each power, and more for its exponent.
     slack = math.exp(min(2 * _ROUNDING * (len(centre) + 8 * degree + 64), 100))
-    return FloatScreen(tiles, degree, 3 * _ROUNDING * offsets + 2.0**-100, slack)
+    return tiles, FloatGauge(degree, scale, 3 * _ROUNDING * offsets + 2.0**-100, slack)

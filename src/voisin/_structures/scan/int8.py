@@ -21,75 +21,80 @@ from voisin._core.formula import loosen
 from voisin._jit import helper, method, struct
 from voisin._jit.memory import Pointer, pointer
 from voisin._jit.tile import PANEL_ROWS, TILE_QUERIES, TILE_ROWS, dot_tile, starting_sums
-from voisin._jit.vector import Vector, convert, full, load, repeat, spread
-from voisin._structures.scan.codes import BASE, ERROR, LENGTH, SLACK, STEP, Codes, Frame, encode_queries
-from voisin._structures.scan.route import STRIPE_ROWS
+from voisin._jit.vector import Vector, convert, full, load
+from voisin._structures.scan.codes import BASE, ERROR, FACTS, LENGTH, SLACK, STEP, Codes, Frame, encode_queries
+from voisin._structures.scan.sweep import STRIPE_ROWS
 
 
 @struct
-class Int8Screen(NamedTuple):
+class Int8Tiles(NamedTuple):
     rows: Codes
-    queries: Codes
+    query_bytes: NDArray[np.int8]
     starts: NDArray[np.int32]
-    weights: NDArray[np.float32]  # (group, fact, query): what each fact of a row is multiplied by
-    squares: Floats
-    scale: float
-    of_gaps: bool
+    weights: NDArray[np.float32]  # (seat, fact): what each fact of a row is multiplied by
 
     @method
     def row_lanes(self) -> Vector:
         return full(0.0, TILE_ROWS)
 
     @method
-    def stage(self, first: int) -> None:
+    def stage(self, first: int, offset: int) -> None:
         pass
 
     @method
-    def score(self, first: int, seat: int) -> Vector:
-        group = seat // TILE_QUERIES
-        products = dot_tile(
-            pointer(self.rows.bytes, (first // PANEL_ROWS, 0, first % PANEL_ROWS)),
-            pointer(self.queries.bytes, group),
-            pointer(self.starts, group),
-            self.rows.bytes.shape[1],
+    def score(self, first: int, offset: int, seat: int) -> tuple[Vector, ...]:
+        row, group = first + offset, seat // TILE_QUERIES
+        row_bytes = pointer(self.rows.bytes, (row // PANEL_ROWS, 0, row % PANEL_ROWS))
+        words = self.rows.bytes.shape[1]
+        a, b, c, d = dot_tile(row_bytes, pointer(self.query_bytes, group), pointer(self.starts, group), words)
+        facts, weights = (
+            pointer(self.rows.facts, (row // STRIPE_ROWS, 0, row % STRIPE_ROWS)),
+            pointer(self.weights, seat),
         )
-        facts = pointer(self.rows.facts, (first // STRIPE_ROWS, 0, first % STRIPE_ROWS))
-        weights = pointer(self.weights, group)
-        # In this order each step overwrites the last, and the tile stays in registers.
-        scores = convert(products, np.float32) * _of_rows(facts, STEP)
-        scores = scores * _of_queries(weights, STEP) + _of_rows(facts, BASE)
-        scores = scores + _of_rows(facts, ERROR) * _of_queries(weights, ERROR)
-        return scores + _of_rows(facts, LENGTH) * _of_queries(weights, LENGTH)
+        return (
+            _weigh(a, facts, weights),
+            _weigh(b, facts, pointer(weights, FACTS)),
+            _weigh(c, facts, pointer(weights, 2 * FACTS)),
+            _weigh(d, facts, pointer(weights, 3 * FACTS)),
+        )
+
+
+@helper
+def _weigh(products: Vector, facts: Pointer, weights: Pointer) -> Vector:
+    scores = convert(products, np.float32) * load(pointer(facts, STEP * STRIPE_ROWS), TILE_ROWS)
+    scores = scores * weights[STEP] + load(pointer(facts, BASE * STRIPE_ROWS), TILE_ROWS)
+    scores = scores + load(pointer(facts, ERROR * STRIPE_ROWS), TILE_ROWS) * weights[ERROR]
+    return scores + load(pointer(facts, LENGTH * STRIPE_ROWS), TILE_ROWS) * weights[LENGTH]
+
+
+@struct
+class Int8Gauge(NamedTuple):
+    """It also sets the tiles' weights, which depend on the limit."""
+
+    facts: NDArray[np.float32]  # of the queries: (seat, fact, 1)
+    weights: NDArray[np.float32]
+    squares: Floats
+    scale: float
+    of_gaps: bool
 
     @method
     def aim(self, seat: int, limit: float) -> float:
-        place = (seat // TILE_QUERIES, 0, seat % TILE_QUERIES)
-        facts, weights = pointer(self.queries.facts, place), pointer(self.weights, place)
-        error, length = np.float64(facts[ERROR * TILE_QUERIES]), np.float64(facts[LENGTH * TILE_QUERIES])
+        facts, weights = pointer(self.facts, seat), pointer(self.weights, seat)
+        error, length = np.float64(facts[ERROR]), np.float64(facts[LENGTH])
         square = self.squares[seat]
         reach = loosen(limit) * self.scale * self.scale
         reach += abs(reach) * 2.0**-30  # covers the rounding of an exact key
         sine = math.sqrt(reach / square) if self.of_gaps and reach < square else 1.0
         factor = 2 * (sine + (error / math.sqrt(square) if error * error < square else 1.0)) * (1 + SLACK)
-        weights[STEP * TILE_QUERIES] = -2 * facts[STEP * TILE_QUERIES]
-        weights[ERROR * TILE_QUERIES] = -factor * length
-        weights[LENGTH * TILE_QUERIES] = -factor * error - 2 * SLACK * length
+        weights[STEP] = -2 * facts[STEP]
+        weights[ERROR] = -factor * length
+        weights[LENGTH] = -factor * error - 2 * SLACK * length
         bound = reach - square if self.of_gaps else 2 * reach + 0 * square
         return bound + abs(bound) * SLACK + 2.0**-100
 
 
-@helper
-def _of_rows(facts: Pointer, fact: int) -> Vector:
-    return repeat(load(pointer(facts, fact * STRIPE_ROWS), TILE_ROWS), TILE_QUERIES)
-
-
-@helper
-def _of_queries(weights: Pointer, fact: int) -> Vector:
-    return spread(load(pointer(weights, fact * TILE_QUERIES), TILE_QUERIES), TILE_ROWS)
-
-
-def int8_screen(rows: Codes, frame: Frame, of_gaps: bool, queries: Floats) -> Int8Screen:
+def int8_screen(rows: Codes, frame: Frame, of_gaps: bool, queries: Floats) -> tuple[Int8Tiles, Int8Gauge]:
     codes, squares = encode_queries(queries, frame)
-    return Int8Screen(
-        rows, codes, starting_sums(codes.bytes), np.zeros_like(codes.facts), squares, frame.scale, of_gaps
-    )
+    weights = np.zeros((len(codes.facts), FACTS), np.float32)
+    tiles = Int8Tiles(rows, codes.bytes, starting_sums(codes.bytes), weights)
+    return tiles, Int8Gauge(codes.facts, weights, squares, frame.scale, of_gaps)

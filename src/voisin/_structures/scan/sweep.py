@@ -1,68 +1,167 @@
-"""The loop that takes a batch of queries over the rows, a register tile at a time."""
+"""The loop that takes a batch of queries over the rows.
 
-from typing import Protocol
+A *block* of rows stays in cache while every query meets it. A few queries at a time score the whole block, in
+register tiles and without a branch; then each looks through its scores, a *stripe* at a time, for those within
+its limit. Blocks come in a scrambled order, or on sorted data each would beat all those before it.
+"""
+
+import math
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from voisin._core.arrays import Ints
-from voisin._core.collector import Collector, Sink
+from voisin._core.arrays import LANES, Array, Ints, aligned_zeros, round_up
+from voisin._core.collector import LARGEST_OFFER, Collector
 from voisin._jit import helper, kernel
-from voisin._jit.memory import first_bits, pointer, scratch
+from voisin._jit.memory import Pointer, count_bits, first_bits, pointer, scratch
+from voisin._jit.pool import checkpoint
+from voisin._jit.ranking import empty_podium, enter_podium
 from voisin._jit.tile import TILE_QUERIES
-from voisin._jit.vector import Vector, any_at_most, at_most, convert, count_lanes, load, spread, store
-from voisin._structures.scan.route import STRIPE_ROWS, Leg
+from voisin._jit.vector import Vector, any_at_most, at_most, count_lanes, counting, lane, load, minimum, store
 
-_LARGEST_TILE = STRIPE_ROWS * TILE_QUERIES
+STRIPE_ROWS = LARGEST_OFFER  # a multiple of every tile's rows
+_BLOCK_BYTES = 2**18  # half of a small second-level cache
+_SCORE_BYTES = 2**14  # half of a small first-level cache
+_MOST_STRIPES = _SCORE_BYTES // (TILE_QUERIES * STRIPE_ROWS * 4)
+_BYTES_PER_LEG = 2**29  # of rows, times queries: milliseconds for most metrics, and under a second for all
+_GOLDEN_RATIO = 0.6180339887  # its multiples fall more evenly than any other number's
+_SEED_LANES = 2 * LANES  # the k-th best of this many minima is close to the k-th best of all
+_LAST_LANE = LANES - 1
 
 
 class Tiles(Protocol):
-    """Scores the pairs of a tile."""
+    """Scores pairs of a row and a query."""
 
     def row_lanes(self) -> Vector:
         """Any vector with a lane for each row of a tile."""
 
-    def stage(self, first: int) -> None:
-        """Get ready for the tile's worth of rows from `first` on."""
+    def stage(self, first: int, offset: int) -> None:
+        """Get ready for the tile's worth of rows from `first + offset` on, in the block that starts at `first`."""
 
-    def score(self, first: int, seat: int) -> Vector:
-        """The scores of those rows for the `TILE_QUERIES` seats from `seat` on, one seat after another."""
+    def score(self, first: int, offset: int, seat: int) -> tuple[Vector, ...]:
+        """The scores of those rows for each of the `TILE_QUERIES` seats from `seat` on."""
 
 
-@helper
-def sweep_stripe(tiles: Tiles, sink: Sink, stripe: int, mask: int) -> None:
-    """Offer to the sink those rows of a stripe that are in the mask and score within a seat's limit."""
-    ids, spilled = scratch(np.int64, STRIPE_ROWS), scratch(sink.limits, _LARGEST_TILE)
-    row_lanes = tiles.row_lanes()
-    tile_rows = count_lanes(row_lanes)
-    for offset in range(0, STRIPE_ROWS, tile_rows):
-        first, chosen = stripe + offset, mask >> offset & first_bits(tile_rows)
-        if not chosen:
-            continue
-        tiles.stage(first)
-        for lane in range(tile_rows):
-            ids[lane] = first + lane
-        for group in range(0, len(sink.limits), TILE_QUERIES):
-            limits = load(pointer(sink.limits, group), TILE_QUERIES)
-            if not at_most(limits, np.inf):
-                continue  # four empty seats
-            scores = convert(tiles.score(first, group), sink.limits)
-            if any_at_most(scores, spread(limits, row_lanes)):
-                store(spilled, scores)
-                for seat in range(group, group + TILE_QUERIES):
-                    own = pointer(spilled, (seat - group) * tile_rows)
-                    hits = at_most(load(own, row_lanes), sink.limits[seat]) & chosen
-                    if hits:
-                        sink.offer(seat, own, ids, hits)
+class Leg(NamedTuple):
+    """Steps `start` up to `stop` of a tour that visits block `step * stride % blocks` at each."""
+
+    masks: Ints  # for each stripe, which of its rows take part
+    block_rows: int
+    blocks: int
+    stride: int
+    start: int
+    stop: int
+    scores: Array  # room for a few seats' scores in one block
+    empty_podium: Array
+
+
+def stripe_masks(chosen: NDArray[np.bool_]) -> Ints:
+    padded = np.zeros(round_up(len(chosen), STRIPE_ROWS), bool)
+    padded[: len(chosen)] = chosen
+    return np.packbits(padded, bitorder="little").view(np.int64)
+
+
+def rows_per_block(row_bytes: int, score_dtype: type) -> int:
+    most = min(_BLOCK_BYTES // row_bytes, _SCORE_BYTES // (TILE_QUERIES * np.dtype(score_dtype).itemsize))
+    return max(1, most // STRIPE_ROWS) * STRIPE_ROWS
+
+
+def tour(masks: Ints, row_bytes: int, score_dtype: type, queries: int, k: int) -> Iterator[Leg]:
+    """Every block once, in legs that start short and stay short enough to stop between."""
+    block_rows = rows_per_block(row_bytes, score_dtype)
+    blocks = -(-len(masks) * STRIPE_ROWS // block_rows)
+    stride = round(blocks * _GOLDEN_RATIO)
+    while math.gcd(stride, blocks) != 1:
+        stride += 1
+    seats = _SCORE_BYTES // (block_rows * np.dtype(score_dtype).itemsize) // TILE_QUERIES * TILE_QUERIES
+    scores = aligned_zeros((seats, block_rows), score_dtype)
+    start, longest = 0, max(1, _BYTES_PER_LEG // (block_rows * row_bytes * queries))
+    while start < blocks:
+        checkpoint()
+        stop = min(blocks, start + min(longest, 4 + 7 * start))
+        yield Leg(masks, block_rows, blocks, stride, start, stop, scores, empty_podium(k, LANES))
+        start = stop
 
 
 @kernel
-def sweep_exactly(tiles: Tiles, collector: Collector, numbers: Ints, leg: Leg) -> None:
-    """One leg of a sweep whose scores are the keys themselves. `numbers` has the query of each seat."""
+def sweep(tiles: Tiles, collector: Collector, numbers: Ints, leg: Leg) -> None:
+    """One leg of a tour. `numbers` has the query of each seat, and the collector's keys are the tiles' scores."""
+    tile_rows = count_lanes(tiles.row_lanes())
     if leg.start == 0:
         for seat in range(len(numbers)):
             collector.begin(seat, numbers[seat])
     for step in range(leg.start, leg.stop):
-        sweep_stripe(tiles, collector, leg.route.firsts[step], leg.route.masks[step])
-    if leg.stop == len(leg.route.firsts):
+        first = step * leg.stride % leg.blocks * leg.block_rows
+        masks = pointer(leg.masks, first // STRIPE_ROWS)
+        rows = min(leg.block_rows, len(leg.masks) * STRIPE_ROWS - first)
+        for offset in range(0, rows, tile_rows):
+            if _tile_takes_part(masks, offset, tile_rows):
+                tiles.stage(first, offset)
+        for first_seat in range(0, len(numbers), len(leg.scores)):
+            seats = min(len(leg.scores), len(numbers) - first_seat)
+            for offset in range(0, rows, tile_rows):
+                if _tile_takes_part(masks, offset, tile_rows):
+                    for group in range(0, seats, TILE_QUERIES):
+                        if at_most(load(pointer(collector.limits, first_seat + group), TILE_QUERIES), np.inf):
+                            place = group
+                            for scores in tiles.score(first, offset, first_seat + group):
+                                store(pointer(leg.scores, (place, offset)), scores)
+                                place += 1
+            for seat in range(seats):
+                _offer_block(collector, first_seat + seat, pointer(leg.scores, seat), first, masks, rows, leg)
+    if leg.stop == leg.blocks:
         for seat in range(len(numbers)):
             collector.finish(seat)
+
+
+@helper
+def _tile_takes_part(masks: Pointer, offset: int, tile_rows: int) -> int:
+    return masks[offset // STRIPE_ROWS] >> offset % STRIPE_ROWS & first_bits(tile_rows)
+
+
+@helper
+def _offer_block(
+    collector: Collector, seat: int, scores: Pointer, first: int, masks: Pointer, rows: int, leg: Leg
+) -> None:
+    """Offer the rows whose scores are within the limit. If they are many, the best few go first and tighten it."""
+    stripes, limit = rows // STRIPE_ROWS, pointer(collector.limits, seat)
+    waiting, ids = scratch(np.int64, _MOST_STRIPES), scratch(np.int64, STRIPE_ROWS)
+    passed = 0
+    for stripe in range(stripes):
+        stripe_scores = load(pointer(scores, stripe * STRIPE_ROWS), STRIPE_ROWS)
+        waiting[stripe] = (
+            at_most(stripe_scores, limit[0]) & masks[stripe] if any_at_most(stripe_scores, limit[0]) else 0
+        )
+        passed += count_bits(waiting[stripe])
+    if not passed:
+        return
+    is_seeding = collector.wanted <= LANES and passed > _SEED_LANES
+    bar = _estimate_kth_best(scores, rows, pointer(leg.empty_podium, 0)) if is_seeding else np.inf
+    while True:
+        for stripe in range(stripes):
+            if waiting[stripe]:
+                own = pointer(scores, stripe * STRIPE_ROWS)
+                hits = waiting[stripe] & at_most(load(own, STRIPE_ROWS), bar if bar < limit[0] else limit[0])
+                if hits:
+                    waiting[stripe] ^= hits
+                    store(ids, counting(first + stripe * STRIPE_ROWS, sys.maxsize, STRIPE_ROWS))
+                    collector.offer(seat, own, ids, hits)
+        if not is_seeding:
+            return
+        collector.tighten(seat)
+        is_seeding, bar = False, np.inf
+
+
+@helper
+def _estimate_kth_best(scores: Pointer, rows: int, podium_lanes: Pointer) -> float:
+    minima, spilled = load(scores, _SEED_LANES), scratch(np.float64, _SEED_LANES)
+    for offset in range(_SEED_LANES, rows, _SEED_LANES):
+        minima = minimum(minima, load(pointer(scores, offset), _SEED_LANES))
+    store(spilled, minima)
+    podium = load(podium_lanes, LANES)
+    for place in range(_SEED_LANES):
+        podium = enter_podium(podium, spilled[place])
+    return lane(podium, _LAST_LANE)

@@ -13,25 +13,25 @@ from voisin._core.exact import ExactKeys
 from voisin._core.points import Points, for_each_chunk
 from voisin._jit.pool import run_in_chunks
 from voisin._jit.tile import MAX_COLUMNS, TILE_QUERIES
-from voisin._structures.scan.codes import encode_rows, fit_frame
+from voisin._structures.scan.codes import FACTS, encode_rows, fit_frame
 from voisin._structures.scan.copies import count_earlier_copies
 from voisin._structures.scan.floats import exact_tiles, float_screen
 from voisin._structures.scan.int8 import int8_screen
-from voisin._structures.scan.route import Leg, Route, legs, route_through
-from voisin._structures.scan.shortlist import Screen, capacity_for, empty_shortlist, sweep_screened
-from voisin._structures.scan.sweep import sweep_exactly
+from voisin._structures.scan.shortlist import Gauge, capacity_for, empty_shortlist
+from voisin._structures.scan.sweep import Leg, Tiles, stripe_masks, sweep, tour
 from voisin.metrics.base import KeyForm, Metric
 
 _MOST_SEATS = 256  # enough to hide the cost of reading the rows
 _MOST_HELD = 2**19  # values or shortlisted rows in one batch, which bounds a thread's working set
 _LEAST_VALUES_PER_CHUNK = 2**21  # less work is not worth waking a thread for
-_ROWS_PER_NEIGHBOUR = 40  # with fewer, a screen would pass too many of the rows to save anything
-_FEWEST_SCREENED = 1024
+_ROWS_PER_NEIGHBOUR = 12  # with fewer, a screen would pass too many of the rows to save anything
+_FEWEST_SCREENED = 2**14  # values; on fewer, exact keys throughout are as quick
 _LARGEST_WHOLE_FLOAT32 = 2**24
 
 # The share of the rows at which exact keys for them cost as much as the next tier would.
 _INT8_SHARE = 1 / 16
 _FLOAT32_SHARE = 1 / 6
+_ALLOWANCE = 16  # further exact keys for each neighbour, spent while the limit is still loose
 _FEWEST_RECENTRED = 8  # a new centre must answer this many queries to have paid for its sweep
 
 
@@ -41,17 +41,17 @@ class _Batch(NamedTuple):
     queries: Floats
     numbers: Ints
     question: Question
-    route: Route
+    masks: Ints
 
     @property
     def coordinates(self) -> Floats:
         return self.queries[self.numbers]
 
     def select(self, which: Array) -> "_Batch":
-        return _Batch(self.queries, self.numbers[which], self.question, self.route)
+        return _Batch(self.queries, self.numbers[which], self.question, self.masks)
 
-    def legs(self) -> Iterator[Leg]:
-        return legs(self.route, self.queries.shape[1] * len(self.numbers))
+    def tour(self, row_bytes: int, score_dtype: type) -> Iterator[Leg]:
+        return tour(self.masks, row_bytes, score_dtype, len(self.numbers), self.question.k)
 
 
 class Scan:
@@ -59,10 +59,11 @@ class Scan:
         self._points, self._metric, self._formula = points, metric, metric.formula
         self._count, self._width = points.values.shape
         self._of_gaps = metric.key_form is not KeyForm.NEGATED_PRODUCTS
-        self._all_rows = route_through(np.ones(self._count, bool))
+        self._all_rows = stripe_masks(np.ones(self._count, bool))
         self._codes = self._earlier_copies = None
-        self._last_route = 0, self._all_rows
-        if self._count >= _FEWEST_SCREENED:
+        self._last_masks = 0, self._all_rows
+        self._is_screened = self._count * self._width >= _FEWEST_SCREENED
+        if self._is_screened:
             self._frame = fit_frame(points, centred=self._of_gaps)
             self._earlier_copies = count_earlier_copies(points.values, threads)
             if metric.key_form and self._width <= MAX_COLUMNS:
@@ -77,28 +78,28 @@ class Scan:
         batches = round_up(-(-len(queries) // most), threads)
         worthwhile = _LEAST_VALUES_PER_CHUNK // (self._count * (self._width + 16))
         seats = round_up(max(-(-len(queries) // batches), min(worthwhile, most)), TILE_QUERIES)
-        route = self._route(question.k)
+        masks = self._masks(question.k)
 
         def answer(start: int, stop: int) -> None:
             for first in range(start, stop, seats):
-                self._answer(_Batch(queries, np.arange(first, min(first + seats, stop)), question, route))
+                self._answer(_Batch(queries, np.arange(first, min(first + seats, stop)), question, masks))
 
         run_in_chunks(answer, len(queries), seats, threads)
 
-    def _route(self, k: int) -> Route:
+    def _masks(self, k: int) -> Ints:
         if self._earlier_copies is None or not k:
             return self._all_rows
-        known_k, route = self._last_route
+        known_k, masks = self._last_masks
         if k != known_k:
-            route = route_through(self._earlier_copies < k)
-            self._last_route = k, route
-        return route
+            masks = stripe_masks(self._earlier_copies < k)
+            self._last_masks = k, masks
+        return masks
 
     def _answer(self, batch: _Batch) -> None:
-        if self._count >= max(_FEWEST_SCREENED, _ROWS_PER_NEIGHBOUR * batch.question.k):
+        if self._is_screened and self._count >= _ROWS_PER_NEIGHBOUR * batch.question.k:
             if self._codes:
                 screen = int8_screen(self._codes, self._frame, self._of_gaps, batch.coordinates)
-                batch = self._sift(screen, _INT8_SHARE, batch)
+                batch = self._sift(*screen, self._width + 4 * FACTS, _INT8_SHARE, batch)
             if len(batch.numbers) and self._is_exact_in_float32(batch.coordinates):
                 self._sweep(batch, np.float32)
                 return
@@ -110,16 +111,17 @@ class Scan:
     def _sweep(self, batch: _Batch, dtype: type) -> None:
         tiles = exact_tiles(self._points, self._formula, batch.coordinates, dtype)
         collector = batch.question.collector(round_up(len(batch.numbers), TILE_QUERIES))
-        for leg in batch.legs():
-            sweep_exactly(tiles, collector, batch.numbers, leg)
+        for leg in batch.tour(self._width * np.dtype(dtype).itemsize, dtype):
+            sweep(tiles, collector, batch.numbers, leg)
 
-    def _sift(self, screen: Screen, share: float, batch: _Batch) -> _Batch:
+    def _sift(self, tiles: Tiles, gauge: Gauge, row_bytes: int, share: float, batch: _Batch) -> _Batch:
         """Answer the queries that this screen serves well, and return the others."""
-        seats = len(batch.numbers)
-        shortlist = empty_shortlist(seats, batch.question.k, self._width, share)
+        seats, k = len(batch.numbers), batch.question.k
         exact = ExactKeys(self._points, self._formula, batch.queries, batch.numbers, batch.question.collector(seats))
-        for leg in batch.legs():
-            sweep_screened(screen, shortlist, exact, leg)
+        with empty_shortlist(gauge, exact, k) as shortlist:
+            for leg in batch.tour(row_bytes, np.float32):
+                budget = int(share * min(self._count, leg.stop * leg.block_rows)) + _ALLOWANCE * (k + 8)
+                sweep(tiles, shortlist._replace(budget=budget), batch.numbers, leg)
         return batch.select(np.isnan(shortlist.limits[:seats]))
 
     def _sift_in_float32(self, degree: float, batch: _Batch) -> _Batch:
@@ -130,7 +132,7 @@ class Scan:
                 # Queries that will give up sit together, so that their tiles are skipped.
                 batch = batch.select(np.abs(batch.coordinates - centre).max(axis=1).argsort(kind="stable"))
             screen = float_screen(self._points, self._formula, degree, batch.coordinates, centre, self._frame.scale)
-            batch = self._sift(screen, _FLOAT32_SHARE, batch)
+            batch = self._sift(*screen, 4 * self._width, _FLOAT32_SHARE, batch)
             if waiting - len(batch.numbers) < _FEWEST_RECENTRED:
                 break
         return batch
