@@ -37,7 +37,7 @@ def product_error(width: int) -> float:
 
 
 class Encoded(NamedTuple):
-    """Codes and facts, still in float64."""
+    """Each point's code and facts."""
 
     codes: Tensor
     squares: Tensor

@@ -1,69 +1,59 @@
 """The Triton kernels, one for each step. Only the dtype and the kind of key make them compile again.
 
-Codes are padded to whole tiles and whole slices of columns, so the products need no masks. Facts are laid out
-as (point, fact). Offsets into rows are 64-bit, since a slab can hold more than 2^31 values.
+Codes are padded to whole tiles and whole slices of columns, so the products need no masks. Offsets into
+rows are 64-bit, since a slab can hold more than 2^31 values.
 """
 
 import triton
 import triton.language as tl
 
+from voisin._structures.cuda.bound import Encoded
+
 TILE = tl.constexpr(128)  # rows, and queries in the first step: the shape at which tensor cores run best
 SLICE = tl.constexpr(64)  # columns multiplied at a time: 128 bytes of each code
-FACTS = tl.constexpr(3)
 PAIRS = tl.constexpr(16)  # rows that one program refines
 _VISITORS = tl.constexpr(64)  # the fewest queries that fill a tensor-core instruction on Hopper
+
+# With fewer warps a tile's sums spill out of the registers. With more registers, two programs no longer share
+# a multiprocessor, where one can multiply while the other takes its minima.
+BOUND_TILES_LAUNCH = {"num_warps": 8, "maxnreg": 128}
+LIST_ROWS_LAUNCH = {"num_warps": 8}
 
 
 @triton.jit
 def _bounds(
-    query_codes: tl.tensor,
-    query_facts: tl.tensor,
-    seats: tl.tensor,
-    row_codes: tl.tensor,
-    row_facts: tl.tensor,
-    tile: tl.tensor,
-    width: tl.tensor,
+    queries: Encoded, seats: tl.tensor, rows: Encoded, slots: tl.tensor, width: tl.tensor
 ) -> tuple[tl.tensor, tl.tensor]:
-    """The lower and upper bounds on the scores of a tile's rows, (seat, row). `bound.py` has the formula."""
-    slots, columns = tile * TILE + tl.arange(0, TILE), tl.arange(0, SLICE)
-    queries = query_codes + seats[:, None].to(tl.int64) * width + columns[None, :]
-    rows = row_codes + slots[None, :].to(tl.int64) * width + columns[:, None]
+    """The lower and upper bounds on the scores, each (seat, slot). `bound.py` has the formula."""
+    columns = tl.arange(0, SLICE)
+    left = queries.codes + seats[:, None].to(tl.int64) * width + columns[None, :]
+    right = rows.codes + slots[None, :].to(tl.int64) * width + columns[:, None]
     products = tl.zeros((seats.shape[0], TILE), tl.float32)
     for first in range(0, width, SLICE):
-        products = tl.dot(tl.load(queries + first), tl.load(rows + first), products)
-    of_query, of_row = query_facts + FACTS * seats[:, None], row_facts + FACTS * slots[None, :]
-    scores = tl.load(of_row) - products * tl.load(of_row + 1) * tl.load(of_query + 1)
-    doubts = tl.load(of_row + 2) * tl.load(of_query + 2)
+        products = tl.dot(tl.load(left + first), tl.load(right + first), products)
+    seats, slots = seats[:, None], slots[None, :]
+    scores = tl.load(rows.squares + slots) - products * tl.load(rows.steps + slots) * tl.load(queries.steps + seats)
+    doubts = tl.load(rows.doubts + slots) * tl.load(queries.doubts + seats)
     return scores - doubts, scores + doubts
 
 
 @triton.jit(do_not_specialize=["seat_tiles"])
 def bound_tiles(
-    query_codes: tl.tensor,
-    query_facts: tl.tensor,
-    row_codes: tl.tensor,
-    row_facts: tl.tensor,
-    width: tl.int32,
-    seat_tiles: tl.int32,
-    lows: tl.tensor,
-    highs: tl.tensor,
+    queries: Encoded, rows: Encoded, width: tl.int32, seat_tiles: tl.int32, lows: tl.tensor, highs: tl.tensor
 ) -> None:
     """Write the least lower bound and the least upper bound of each (tile, seat)."""
     # Programs that run together share a tile of rows, which is thus read from memory once.
-    program = tl.program_id(0)
-    tile, seats = program // seat_tiles, program % seat_tiles * TILE + tl.arange(0, TILE)
-    low, high = _bounds(query_codes, query_facts, seats, row_codes, row_facts, tile, width)
-    places = program * TILE + tl.arange(0, TILE)
-    tl.store(lows + places, tl.min(low, 1))
-    tl.store(highs + places, tl.min(high, 1))
+    program, lanes = tl.program_id(0), tl.arange(0, TILE)
+    seats, slots = program % seat_tiles * TILE + lanes, program // seat_tiles * TILE + lanes
+    low, high = _bounds(queries, seats, rows, slots, width)
+    tl.store(lows + program * TILE + lanes, tl.min(low, 1))
+    tl.store(highs + program * TILE + lanes, tl.min(high, 1))
 
 
 @triton.jit(do_not_specialize=["row_count", "room"])
 def list_rows(
-    query_codes: tl.tensor,
-    query_facts: tl.tensor,
-    row_codes: tl.tensor,
-    row_facts: tl.tensor,
+    queries: Encoded,
+    rows: Encoded,
     width: tl.int32,
     row_count: tl.int32,
     visitors: tl.tensor,
@@ -78,15 +68,15 @@ def list_rows(
     A tile is multiplied only with the seats in `visitors[starts[tile] : starts[tile + 1]]`.
     """
     tile = tl.program_id(0)
-    slots, stop = tile * TILE + tl.arange(0, TILE)[None, :], tl.load(starts + tile + 1)
+    slots, stop = tile * TILE + tl.arange(0, TILE), tl.load(starts + tile + 1)
     for first in range(tl.load(starts + tile), stop, _VISITORS):
         visits = first + tl.arange(0, _VISITORS)
         seats = tl.load(visitors + visits, visits < stop, other=0)
-        low, _ = _bounds(query_codes, query_facts, seats, row_codes, row_facts, tile, width)
-        hits = (low <= tl.load(aims + seats)[:, None]) & (visits < stop)[:, None] & (slots < row_count)
+        low, _ = _bounds(queries, seats, rows, slots, width)
+        hits = (low <= tl.load(aims + seats)[:, None]) & (visits < stop)[:, None] & (slots < row_count)[None, :]
         before = tl.atomic_add(counts + seats, tl.sum(hits.to(tl.int32), 1), visits < stop, sem="relaxed")
         places = before[:, None] + tl.cumsum(hits.to(tl.int32), 1) - 1
-        tl.store(listed + seats[:, None] * room + places, slots, hits & (places < room))
+        tl.store(listed + seats[:, None] * room + places, slots[None, :], hits & (places < room))
 
 
 @triton.jit(do_not_specialize=["width", "room"])

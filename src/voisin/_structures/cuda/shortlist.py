@@ -55,20 +55,22 @@ def _bound_tiles(batch: Batch, slab: Slab) -> tuple[Tensor, Tensor]:
     """The least lower bound and the least upper bound on the scores, each (tile, seat)."""
     (padded_seats, width), tiles = batch.coded.codes.shape, len(slab.coded.codes) // TILE_ROWS
     seat_tiles = padded_seats // TILE_ROWS
-    lows, highs = batch.coded.facts.new_empty((2, tiles, padded_seats))
-    kernels.bound_tiles[(tiles * seat_tiles,)](*batch.coded, *slab.coded, width, seat_tiles, lows, highs)
+    lows, highs = batch.coded.steps.new_empty((2, tiles, padded_seats))
+    kernels.bound_tiles[(tiles * seat_tiles,)](
+        batch.coded, slab.coded, width, seat_tiles, lows, highs, **kernels.BOUND_TILES_LAUNCH
+    )
     return lows[:, : len(batch.values)], highs[:, : len(batch.values)]
 
 
 def _list_rows(batch: Batch, slab: Slab, is_visited: Tensor, aims: Tensor, room: int) -> tuple[Tensor, Tensor]:
     """How many rows each seat cannot rule out, and the first `room` of them."""
-    (tiles, seats), width = is_visited.shape, batch.coded.codes.shape[1]
+    (tiles, seats), width, size = is_visited.shape, batch.coded.codes.shape[1], len(slab.values)
     visits = is_visited.flatten().nonzero().flatten()
     starts = torch.searchsorted(visits, seats * torch.arange(tiles + 1, device=aims.device), out_int32=True)
     counts, slots = starts.new_zeros(seats), starts.new_zeros((seats, room))
     visitors = visits.remainder_(seats).int()
     kernels.list_rows[(tiles,)](
-        *batch.coded, *slab.coded, width, len(slab.values), visitors, starts, aims, room, counts, slots
+        batch.coded, slab.coded, width, size, visitors, starts, aims, room, counts, slots, **kernels.LIST_ROWS_LAUNCH
     )
     return counts, slab.row_of_slot[slots]
 

@@ -6,17 +6,13 @@ import torch
 
 from voisin._core.arrays import Floats, round_up
 from voisin._core.points import Points
-from voisin._structures.cuda.bound import Coder, Tensor
-from voisin._structures.cuda.kernels import FACTS, SLICE, TILE
+from voisin._structures.cuda.bound import Coder, Encoded, Tensor
+from voisin._structures.cuda.kernels import SLICE, TILE
 from voisin._structures.cuda.transfer import upload
 
 TILE_ROWS: int = TILE.value
+_FACTS = len(Encoded._fields) - 1
 ENCODED_VALUES = 2**24  # at a time: each float64 intermediate takes 128 MiB
-
-
-class Codes(NamedTuple):
-    codes: Tensor  # float16, (point, column)
-    facts: Tensor  # float32, (point, fact)
 
 
 class Slab(NamedTuple):
@@ -24,7 +20,7 @@ class Slab(NamedTuple):
 
     values: Tensor
     divisors: Tensor | None
-    coded: Codes
+    coded: Encoded
     row_of_slot: Tensor
 
 
@@ -32,16 +28,16 @@ class Batch(NamedTuple):
     """Queries, one in each seat."""
 
     values: Tensor
-    coded: Codes
-    squares: Tensor
+    coded: Encoded
+    squares: Tensor  # in float64, for limits
 
     def subset(self, seats: Tensor) -> "Batch":
-        return Batch(self.values[seats], Codes(*(part[seats] for part in self.coded)), self.squares[seats])
+        return Batch(self.values[seats], Encoded(*(part[seats] for part in self.coded)), self.squares[seats])
 
 
 def bytes_per_row(points: Points) -> int:
     width: int = points.values.shape[1]
-    bookkeeping = 4 * int(FACTS.value) + 4 + 8  # facts, a slot, and perhaps a divisor
+    bookkeeping = 4 * _FACTS + 4 + 8  # facts, a slot, and perhaps a divisor
     return width * points.values.itemsize + 2 * round_up(width, SLICE.value) + bookkeeping
 
 
@@ -57,7 +53,7 @@ def load_slab(points: Points, span: slice, coder: Coder, threads: int) -> Slab:
     for first in range(0, count, step):
         rows = slice(first, first + step)
         chunk = values[rows].double()
-        _encode(chunk if divisors is None else chunk / divisors[rows, None], coder, coded, slots[rows])
+        _write(coder.encode(chunk if divisors is None else chunk / divisors[rows, None]), coded, slots[rows])
     for part in coded:
         part[count:] = part[count - 1]  # copies of a row change no minimum of its tile
     return Slab(values, divisors, coded, slots.argsort().int())
@@ -65,21 +61,18 @@ def load_slab(points: Points, span: slice, coder: Coder, threads: int) -> Slab:
 
 def load_batch(queries: Floats, coder: Coder, threads: int) -> Batch:
     values = upload(queries, coder.centre.device, threads)
-    coded = _blank_codes(values)
-    return Batch(values, coded, _encode(values, coder, coded, slice(len(values))))
+    encoded, coded = coder.encode(values), _blank_codes(values)
+    _write(encoded, coded, slice(len(values)))
+    return Batch(values, coded, encoded.squares)
 
 
-def _blank_codes(values: Tensor) -> Codes:
+def _blank_codes(values: Tensor) -> Encoded:
     count, width = round_up(len(values), TILE_ROWS), round_up(values.shape[1], SLICE.value)
-    return Codes(
-        values.new_zeros((count, width), dtype=torch.float16),
-        values.new_zeros((count, FACTS.value), dtype=torch.float32),
-    )
+    facts = values.new_zeros((_FACTS, count), dtype=torch.float32)
+    return Encoded(values.new_zeros((count, width), dtype=torch.float16), *facts)
 
 
-def _encode(points: Tensor, coder: Coder, target: Codes, places: Tensor | slice) -> Tensor:
-    """Write the points' codes and facts at `places`, and return their squares in float64."""
-    encoded = coder.encode(points)
-    target.codes[places, : points.shape[1]] = encoded.codes.half()
-    target.facts[places] = torch.stack([encoded.squares, encoded.steps, encoded.doubts], 1).float()
-    return encoded.squares
+def _write(encoded: Encoded, target: Encoded, places: Tensor | slice) -> None:
+    target.codes[places, : encoded.codes.shape[1]] = encoded.codes.half()
+    for fact, stored in zip(encoded[1:], target[1:], strict=True):
+        stored[places] = fact.float()
