@@ -16,6 +16,7 @@ from voisin._jit.vector import Vector, convert, gather
 MAX_ROWS = 2**31 - 1
 MAX_COLUMNS = 2**24
 _CHUNK_VALUES = 2**16
+_FETCHED_BYTES = 2**22  # from a GPU at a time: enough to hide the cost of a call
 GATHER_LANES = 4  # rows read side by side: enough to hide the latency of an addition
 _NO_DIVISORS = np.empty(0)
 
@@ -53,22 +54,40 @@ class BadRowError(Exception):
         self.row, self.fault = row, fault
 
 
-def on_host(data: Any) -> Any:
+def on_host(data: Any, threads: int = 1) -> Any:
     """A PyTorch or CuPy array as a NumPy array, and anything else as it is."""
-    if hasattr(type(data), "__torch_function__"):
-        is_narrow = data.is_floating_point() and data.element_size() < 4  # NumPy has no bfloat16 or float8
-        return (data.float() if is_narrow else data).numpy(force=True)
-    return data.get() if hasattr(type(data), "__cuda_array_interface__") and hasattr(data, "get") else data
+    is_torch = hasattr(type(data), "__torch_function__")
+    if not (is_torch or (hasattr(type(data), "__cuda_array_interface__") and hasattr(data, "get"))):
+        return data
+
+    def fetch(part: Any) -> Any:
+        if not is_torch:
+            return part.get()
+        is_narrow = part.is_floating_point() and part.element_size() < 4  # NumPy has no bfloat16 or float8
+        return (part.float() if is_narrow else part).numpy(force=True)
+
+    if data.ndim != 2 or data.nbytes <= _FETCHED_BYTES or (is_torch and data.is_cpu):
+        return fetch(data)
+    # Touching new memory is slower than the bus, so threads share it. The first fetch awaits the caller's stream.
+    matrix = np.empty(data.shape, fetch(data[:1]).dtype)
+    step = max(1, _FETCHED_BYTES // matrix[0].nbytes)
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start, stop, step):
+            matrix[first : first + step] = fetch(data[first : first + step])
+
+    run_in_chunks(fill, len(matrix), step, threads)
+    return matrix
 
 
-def as_matrix(data: ArrayLike, name: str) -> Array:
+def as_matrix(data: ArrayLike, name: str, threads: int = 1) -> Array:
     """`data` as a two-dimensional array of real numbers, without a copy if it already is one."""
     if hasattr(data, "tocsr"):
         raise TypeError(f"{name} is a sparse matrix, and only dense rows can be searched: call .toarray().")
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         data = data.astype(np.float64).filled(np.nan)
     try:
-        matrix = np.asarray(on_host(data))
+        matrix = np.asarray(on_host(data, threads))
     except ValueError as error:
         raise ValueError(f"The rows of {name} must all have the same length: {error}") from None
     if matrix.ndim != 2:

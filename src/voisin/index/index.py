@@ -99,7 +99,7 @@ class Index:
         if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]*))?", str(device)):
             raise ValueError(f"device must be 'cpu', 'cuda' or a numbered GPU such as 'cuda:1', not {device!r}.")
 
-        matrix = as_matrix(rows, "rows")
+        matrix = as_matrix(rows, "rows", self.threads)
         self._count, self._width = matrix.shape
         if not matrix.size:
             raise ValueError(f"rows is empty (its shape is {matrix.shape}): an index needs a row and a column.")
@@ -163,7 +163,7 @@ class Index:
         self._structure.search(queries, question, self.threads)
 
     def _as_queries(self, queries: ArrayLike) -> Array:
-        matrix = as_matrix(queries, "queries")
+        matrix = as_matrix(queries, "queries", self.threads)
         if matrix.shape[1] != self._width:
             raise ValueError(f"queries has {matrix.shape[1]} columns, but the index has {self._width}.")
         return matrix
