@@ -40,6 +40,13 @@ def test_a_missing_library_gives_the_install_command(monkeypatch, library):
         voisin.Index(ROWS, device="cuda")
 
 
+@pytest.mark.parametrize("model", [voisin.Classifier, voisin.Regressor])
+def test_models_hand_the_device_to_their_index(monkeypatch, model):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ImportError, match="device='cuda:1' needs torch"):
+        model(device="cuda:1").fit(ROWS, [0, 1, 1])
+
+
 @needs_gpu
 def test_a_gpu_that_is_not_there_is_named():
     with pytest.raises(RuntimeError, match=r"'cuda:99' was asked for, but the number of NVIDIA GPUs found is"):

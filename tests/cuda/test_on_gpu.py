@@ -128,6 +128,27 @@ def test_cupy_arrays():
     assert_same(index.query(cupy.asarray(queries), 5), oracle.nearest(oracle.distances(rows, queries), 5))
 
 
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_large_arrays_are_read_after_the_work_that_is_queued_on_them(library):
+    rows = np.random.default_rng(0).integers(0, 9, (100_001, 50)).astype(np.float32)
+    arrays = pytest.importorskip(library)
+    with arrays.cuda.Stream():
+        on_card = arrays.asarray(rows, device="cuda") if library == "torch" else arrays.asarray(rows)
+        for _ in range(300):
+            on_card += 1
+        index = voisin.Index(on_card, device="cuda")
+    check(index, rows + 300, rows[[0, 50_000, -1]] + 300, [3])
+
+
+@pytest.mark.parametrize(("model", "answer"), [("Classifier", "predict_proba"), ("Regressor", "predict")])
+def test_models_predict_as_on_the_cpu(model, answer):
+    rows, queries = rows_and_queries(terrains.grid, 3000, 50, 6)
+    on_gpu = getattr(voisin, model)(device="cuda").fit(rows, rows[:, 0] % 2)
+    on_cpu = getattr(voisin, model)(metric="euclidean").fit(rows, rows[:, 0] % 2)
+    assert (on_gpu.metric_, on_gpu.k_) == ("euclidean", on_cpu.k_)
+    assert_same([getattr(on_gpu, answer)(queries)], [getattr(on_cpu, answer)(queries)])
+
+
 def test_a_bad_value_on_the_card_is_located():
     rows = torch.zeros((5, 3), device="cuda")
     rows[3, 1] = torch.nan

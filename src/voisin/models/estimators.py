@@ -63,7 +63,7 @@ class Classifier(ClassifierMixin, _Model):  # type: ignore[misc]
         A voter's weight at distance d: 1, 1/d, 1/d², 1/(1+d), exp(-d²/2h²), or a function of an array of
         distances. Under 1/d and 1/d², rows at distance zero vote alone. "auto" is chosen along with k.
     metric : "auto", or a metric of `Index`
-        "auto" is Manhattan on scaled tables of up to 500,000 numbers, otherwise Euclidean.
+        "auto" is Manhattan on scaled tables of up to 500,000 numbers, otherwise Euclidean, as it is on a GPU.
     scale : {"auto", "standard", "minmax", "robust", "rank"} or None
         How numbers and dates are scaled. "auto" standardises them and damps outliers, but leaves wide data
         in one unit, such as pixels or embeddings, as it is.
@@ -81,6 +81,8 @@ class Classifier(ClassifierMixin, _Model):  # type: ignore[misc]
         Threads to search with; None uses every core. Results do not depend on it.
     seed : int
         Seeds the rows that tuning samples from a large table, and the draw among tied classes.
+    device : str
+        "cpu", or "cuda" or "cuda:1" to search on a GPU. For a given metric, results do not depend on it.
 
     Attributes
     ----------
@@ -117,6 +119,7 @@ class Classifier(ClassifierMixin, _Model):  # type: ignore[misc]
         bandwidth: float | str = "auto",
         threads: int | None = None,
         seed: int = 0,
+        device: str = "cpu",
     ) -> None:
         self._store(locals())
 
@@ -145,7 +148,7 @@ class Regressor(RegressorMixin, _Model):  # type: ignore[misc]
 
     Parameters
     ----------
-    k, weights, metric, scale, feature_weights, distance_ties, bandwidth, threads, seed
+    k, weights, metric, scale, feature_weights, distance_ties, bandwidth, threads, seed, device
         As for `Classifier`. "auto" minimises the leave-one-out squared error of a mean, or the absolute
         error of a median.
     local : {"auto", "mean", "median"}
@@ -179,6 +182,7 @@ class Regressor(RegressorMixin, _Model):  # type: ignore[misc]
         bandwidth: float | str = "auto",
         threads: int | None = None,
         seed: int = 0,
+        device: str = "cpu",
     ) -> None:
         self._store(locals())
 

@@ -44,6 +44,7 @@ class Settings:
     bandwidth: float | str = "auto"
     threads: int | None = None
     seed: int = 0
+    device: str = "cpu"
 
 
 class Predictor(Generic[R]):
@@ -60,15 +61,15 @@ class Predictor(Generic[R]):
         points = encoder.encode(table.columns(encoder.layout.used))
         self.metric = settings.metric
         if self.metric == "auto":
-            mixed = encoder.scale is not None
-            self.metric = "manhattan" if mixed and points.size <= _MANHATTAN_CELLS else "euclidean"
+            mixed, on_cpu = encoder.scale is not None, str(settings.device) == "cpu"
+            self.metric = "manhattan" if mixed and on_cpu and points.size <= _MANHATTAN_CELLS else "euclidean"
         self._distance = metrics.resolve(self.metric)
         if self._distance.least_distance < 0:
             raise ValueError(f"metric {self.metric!r} can be negative, so it cannot weigh votes; try 'cosine'")
         self._check(points, first_row=0)
         self._batch_rows = max(1, _BATCH_CELLS // points.shape[1])
 
-        build_index = partial(Index, metric=self.metric, threads=settings.threads, seed=seed)
+        build_index = partial(Index, metric=self.metric, threads=settings.threads, seed=seed, device=settings.device)
         self.electorate = Electorate(points, share, build_index)
         self.rule = make_rule(self.electorate.sites)
         self.choice = candidates.best(points, self.electorate, self.rule, seed)
