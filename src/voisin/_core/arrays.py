@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -17,6 +18,7 @@ LANES = 16
 
 CACHE_LINE = 64
 _LARGEST_SPARE_BYTES = 2**24
+_PHYSICAL_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
 _spare_rooms: list[Floats] = []
 
 
@@ -40,6 +42,17 @@ def borrowed(count: int) -> Iterator[Floats]:
     yield room[:count]
     if room.nbytes <= _LARGEST_SPARE_BYTES:
         _spare_rooms.append(room)
+
+
+def empty_answer(shape: tuple[int, ...]) -> tuple[Floats, Ints]:
+    """Room for distances and ids. The system may grant more than it has, and kill the process that fills it."""
+    size = 16 * math.prod(shape)
+    if size > _PHYSICAL_BYTES:
+        raise MemoryError(
+            f"The answer would take {size / 1e9:,.1f} GB, and this machine has {_PHYSICAL_BYTES / 1e9:,.1f} GB: "
+            "ask for fewer neighbours, or for fewer queries at a time."
+        )
+    return np.empty(shape), np.empty(shape, np.int64)
 
 
 def round_up(count: int, multiple: int) -> int:

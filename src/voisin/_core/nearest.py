@@ -130,7 +130,7 @@ class Nearest:
 
     @property
     def k(self) -> int:
-        return self.ids.shape[1] + (self.first_own_id >= 0)
+        return int(self.ids.shape[1]) + (self.first_own_id >= 0)
 
     def collector(self, seats: int) -> NearestCollector:
         k = self.k

@@ -1,5 +1,6 @@
 """Rows of numbers as structures hold them: checked, copied, and in their own dtype."""
 
+import decimal
 import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from voisin._jit.pool import run_in_chunks
 from voisin._jit.vector import Vector, convert, gather
 
 MAX_ROWS = 2**31 - 1
-MAX_COLUMNS = 2**24
+MAX_COLUMNS = 2**20
 _CHUNK_VALUES = 2**16
 _FETCHED_BYTES = 2**22  # from a GPU at a time: enough to hide the cost of a call
 GATHER_LANES = 4  # rows read side by side: enough to hide the latency of an addition
@@ -85,7 +86,7 @@ def as_matrix(data: ArrayLike, name: str, threads: int = 1) -> Array:
     if hasattr(data, "tocsr"):
         raise TypeError(f"{name} is a sparse matrix, and only dense rows can be searched: call .toarray().")
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
-        data = data.astype(np.float64).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     try:
         matrix = np.asarray(on_host(data, threads))
     except ValueError as error:
@@ -96,10 +97,15 @@ def as_matrix(data: ArrayLike, name: str, threads: int = 1) -> Array:
         raise ValueError(f"{name} must be a 2-D array with one row for each point, but it {shape}.{advice}")
     if matrix.dtype.kind in "biuf":
         return matrix
-    for (row, column), value in np.ndenumerate(matrix if matrix.dtype.kind == "O" else matrix[:1, :1]):
-        if not isinstance(value, numbers.Real | np.bool_) or isinstance(value, np.timedelta64):
+    converted = np.empty(matrix.shape)
+    for (row, column), value in np.ndenumerate(matrix):
+        if not isinstance(value, numbers.Real | decimal.Decimal | np.bool_) or isinstance(value, np.timedelta64):
             raise ValueError(f"Row {row} of {name} has {value!r} in column {column}, which is not a real number.")
-    return matrix.astype(np.float64)
+        try:
+            converted[row, column] = value
+        except OverflowError:
+            converted[row, column] = np.inf
+    return converted
 
 
 def storage_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
@@ -123,7 +129,7 @@ def finite_copy(matrix: Array, dtype: DTypeLike, threads: int) -> Array:
             value = "NaN" if np.isnan(chunk[row, column]) else "an infinite value"
             raise BadRowError(start + row, f"has {value} in column {column}, so its distances have no meaning")
 
-    for_each_chunk(fill, *matrix.shape, threads)
+    for_each_chunk(fill, len(matrix), matrix.shape[1], threads)
     return copy
 
 

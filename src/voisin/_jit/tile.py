@@ -113,7 +113,7 @@ def starting_sums(query_codes: NDArray[np.int8]) -> NDArray[np.int32]:
         _sum_halves(query_codes, halves)
     if FORM.narrow:
         return (halves * -ROW_CODES.zero).astype(np.int16).view(np.int32)
-    return halves.sum(axis=(1, 3), dtype=np.int32, keepdims=True) * np.int32(-ROW_CODES.zero)
+    return np.asarray(halves.sum(axis=(1, 3), keepdims=True) * -ROW_CODES.zero, np.int32)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from voisin import metrics
-from voisin._core.arrays import Array, Floats, Ints
+from voisin._core.arrays import Array, Floats, Ints, empty_answer
 from voisin._core.checks import choose, whole_number
 from voisin._core.collector import Question
 from voisin._core.nearest import Nearest
@@ -122,7 +122,7 @@ class Index:
         return self._threads or available_threads()
 
     def __len__(self) -> int:
-        return self._count
+        return int(self._count)
 
     def __repr__(self) -> str:
         return f"<Index of {self._count} rows by {self._width} columns: {self.metric}, {self.plan.method}>"
@@ -136,14 +136,14 @@ class Index:
         ids : ndarray of int64, shape (n_queries, k)
         """
         matrix = self._as_queries(queries)
-        distances, ids = _empty_answer(len(matrix), k, self._count, "rows")
+        distances, ids = _answer_for(len(matrix), k, self._count, "rows")
         for span, block in self._blocks(matrix):
             self._search(block, Nearest(self._formula, distances[span], ids[span]))
         return distances, ids
 
     def query_self(self, k: int) -> tuple[Floats, Ints]:
         """Each row's `k` nearest other rows. A row is left out by its id, so its duplicates are still found."""
-        distances, ids = _empty_answer(self._count, k, self._count - 1, "other rows")
+        distances, ids = _answer_for(self._count, k, self._count - 1, "other rows")
         for span in self._spans(self._count):
             self._search(self._structure.take(span), Nearest(self._formula, distances[span], ids[span], span.start))
         return distances, ids
@@ -195,8 +195,8 @@ class Index:
             raise ValueError(f"Row {first_row + error.row} of {name} {error.fault}.") from None
 
 
-def _empty_answer(queries: int, k: int, eligible: int, kind: str) -> tuple[Floats, Ints]:
+def _answer_for(queries: int, k: int, eligible: int, kind: str) -> tuple[Floats, Ints]:
     k = whole_number("k", k)
     if k > eligible:
         raise ValueError(f"k is {k}, but the number of {kind} in the index is only {eligible}.")
-    return np.empty((queries, k)), np.empty((queries, k), np.int64)
+    return empty_answer((queries, k))

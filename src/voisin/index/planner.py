@@ -27,6 +27,7 @@ from voisin.metrics import Metric
 _TYPICAL_K = 10
 _PROBES = 32
 _FEWEST_PLANNED = 96  # a tree of fewer rows is a leaf or two
+_NARROW = 4  # on so few columns the real tree is the cheapest thing to measure
 _GLANCE_ROWS = 512
 _TRIAL_DIVISOR = 16
 _FEWEST_TRIAL_ROWS = 1024
@@ -68,7 +69,7 @@ def choose_structure(points: Points, metric: Metric, threads: int, seed: int) ->
 
     rng = np.random.default_rng(seed)
     sample = points.take(rng.choice(count, min(count, _GLANCE_ROWS), replace=False))
-    close_share, unscreened_share = _glance(sample, count)
+    close_share, unscreened_share = _glance(sample, count) if width > _NARROW else (0.0, 0.0)
     affordable = _scan_nanoseconds(count, width, metric, unscreened_share) / _visit_nanoseconds(count, width) / count
 
     def verdict(share: float, how: str) -> str:
@@ -124,13 +125,13 @@ def _visited_share(tree: KDTree, metric: Metric, probes: Floats, count: int) -> 
 def _visit_nanoseconds(count: int, width: int) -> float:
     """For a tree to visit one row. Its reads are scattered, so they slow down as it outgrows each cache."""
     doublings = math.log2(max(1, count * width / 2**16))
-    return 0.9 + width * min(0.14 + 0.025 * doublings, 0.35)
+    return 0.7 + width * min(0.11 + 0.012 * doublings + 0.08 * max(0, doublings - 6), 0.35)
 
 
 def _scan_nanoseconds(count: int, width: int, metric: Metric, unscreened_share: float) -> float:
     """For the scan to answer one query."""
     exactly = count * (0.8 + 0.09 * width) + 500
-    in_float32 = count * (0.2 + 0.04 * width) + 1800 if metric.norm_degree else math.inf
+    in_float32 = count * (0.2 + 0.045 * width) + 1800 if metric.norm_degree else math.inf
     in_int8 = count * (0.2 + FORM.relative_cost * 0.0085 * width + unscreened_share * (15 + 0.3 * width)) + 1800
     return min(exactly, in_float32, in_int8 if metric.key_form else math.inf)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from voisin._core.arrays import LANES, Floats, Ints
+from voisin._core.arrays import LANES, Floats, Ints, empty_answer
 from voisin._core.collector import Question
 from voisin._core.formula import Formula
 from voisin._core.neighborhoods import Neighborhoods
@@ -29,7 +29,7 @@ def list_within(search: Search, blocks: Blocks, formula: Formula, radii: Floats,
     counts, buffered_distances, buffered_ids = _first_search(search, blocks, formula, radii, room)
     offsets = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=offsets[1:])
-    distances, ids = allocate(offsets[-1])
+    distances, ids = empty_answer((int(offsets[-1]) + LANES,))
 
     fitted = np.flatnonzero((counts <= room) & (counts > 0))
     sizes = counts[fitted]
@@ -49,15 +49,11 @@ def list_within(search: Search, blocks: Blocks, formula: Formula, radii: Floats,
     return Neighborhoods(offsets, ids[:-LANES], distances[:-LANES])
 
 
-def allocate(neighbours: int) -> tuple[Floats, Ints]:
-    return np.empty(neighbours + LANES), np.empty(neighbours + LANES, np.int64)
-
-
 def _first_search(
     search: Search, blocks: Blocks, formula: Formula, radii: Floats, room: int
 ) -> tuple[Ints, Floats, Ints]:
     counts = np.empty(len(radii), np.int64)
-    distances, ids = allocate(room * len(radii))
+    distances, ids = empty_answer((room * len(radii) + LANES,))
     for span, queries in blocks():
         starts, rooms = room * np.arange(span.start, span.stop), np.full(len(queries), room)
         search(queries, Within(formula, radii[span].copy(), starts, rooms, counts[span], distances, ids))

@@ -44,8 +44,8 @@ class Cosine(Metric):
         def measure(start: int, stop: int) -> None:
             _measure_lengths(Points(values[start:stop]), lengths[start:stop])
 
-        for_each_chunk(measure, *values.shape, threads)
-        for row in np.flatnonzero((lengths < _SHORTEST_SAFE_LENGTH) | (lengths == np.inf)):
+        for_each_chunk(measure, len(values), values.shape[1], threads)
+        for row in np.flatnonzero((lengths < _SHORTEST_SAFE_LENGTH) | (lengths == np.inf)).tolist():
             lengths[row] = math.hypot(*values[row])
             if lengths[row] == 0:
                 raise BadRowError(row, "is all zeros, so it has no direction and no cosine distance")

@@ -7,9 +7,8 @@ emptier side, so siblings never share a value: a column of flags would otherwise
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from voisin._core.arrays import CACHE_LINE, LANES, Array, aligned_zeros, round_up
+from voisin._core.arrays import CACHE_LINE, LANES, Array, Ints, aligned_zeros, round_up
 from voisin._core.order import arrange, draw
 from voisin._core.points import Points, for_each_chunk
 from voisin._jit import helper, kernel
@@ -70,10 +69,10 @@ def _transpose(points: Points, threads: int) -> Rows:
 
 def _split_nodes(
     rows: Rows, starts: Array, stops: Array, first_round: int, leaf_size: int, threads: int
-) -> tuple[NDArray[np.int32], Splits]:
+) -> tuple[Ints, Splits]:
     """Divide each range of slots among the children of a node."""
     count = len(starts)
-    edges = np.empty((count, LANES + 1), np.int32)
+    edges = np.empty((count, LANES + 1), np.int64)
     edges[:, 0], edges[:, 1:] = starts, stops[:, None]
     splits = Splits(np.zeros((count, LANES), np.int32), np.full((count, LANES), np.inf))
     values = int((stops - starts).sum()) * len(rows.columns)
@@ -88,13 +87,11 @@ def _split_nodes(
 
 
 @kernel
-def _split_parts(
-    rows: Rows, edges: NDArray[np.int32], splits: Splits, lanes: int, first: int, last: int, leaf_size: int
-) -> None:
+def _split_parts(rows: Rows, edges: Ints, splits: Splits, lanes: int, first: int, last: int, leaf_size: int) -> None:
     """Split some of the parts that span `lanes` lanes each."""
     for part in range(first, last):
         node, lane = part * lanes // LANES, part * lanes % LANES
-        start, stop = np.int64(edges[node, lane]), np.int64(edges[node, lane + lanes])
+        start, stop = edges[node, lane], edges[node, lane + lanes]
         middle, upper = stop, lane + lanes // 2
         if stop - start > leaf_size:
             axis, cut = _choose_split(rows.columns, start, stop)
@@ -145,7 +142,7 @@ def _choose_split(columns: Array, start: int, stop: int) -> tuple[int, float]:
     arrange(sample, picks, size, size // 2, size // 2 + 1)
     median, balance, next_value = sample[size // 2], 0, np.inf
     for pick in range(size):
-        balance += np.int64(sample[pick] > median) - np.int64(sample[pick] < median)
+        balance += (sample[pick] > median) - (sample[pick] < median)
         next_value = min(next_value, sample[pick] if sample[pick] > median else np.inf)
     return axis, next_value if balance > 0 else median
 

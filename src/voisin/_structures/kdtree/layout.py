@@ -30,7 +30,7 @@ class Rows(NamedTuple):
 
 @struct
 class Nodes(NamedTuple):
-    edges: NDArray[np.int32]  # (node, lane): a child owns the slots from its edge up to the next
+    edges: Ints  # (node, lane): a child owns the slots from its edge up to the next
     children: NDArray[np.int32]  # (node, lane)
     boxes: Array  # (node, axis, low or high, lane); an empty child's low is above its high
 

@@ -35,7 +35,7 @@ def search(
     for turn in range(len(order)):
         prefetch(pointer(queries, order[min(turn + _PREFETCH_AHEAD, len(order) - 1)]))
         query = pointer(queries, order[turn])
-        collector.begin(0, np.int64(order[turn]))
+        collector.begin(0, order[turn])
         depth, child = -1, 0
         while True:
             if child > LEAF or depth < 0:
@@ -52,7 +52,7 @@ def search(
             resume[depth], place = tag + 1, (path[depth], tag & (LANES - 1))
             child, edges = pointer(nodes.children, place)[0], pointer(nodes.edges, place)
             if child <= LEAF:
-                start, count = np.int64(edges[0]), np.int64(edges[1] - edges[0])
+                start, count = edges[0], edges[1] - edges[0]
                 if child == CONSTANT_LEAF:
                     count = min(count, collector.wanted)
                 while count > 0:

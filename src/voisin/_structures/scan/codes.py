@@ -76,7 +76,7 @@ def encode_rows(points: Points, frame: Frame, with_squares: bool, threads: int) 
 
 def encode_queries(queries: Floats, frame: Frame) -> tuple[Codes, Floats]:
     """The codes, and each query's squared length, which is NaN if it is out of range."""
-    codes = _empty_codes(*queries.shape, TILE_QUERIES, 1)
+    codes = _empty_codes(len(queries), queries.shape[1], TILE_QUERIES, 1)
     squares = _encode_chunk(queries, frame, QUERY_CODES, False, codes, 0)
     return codes, np.where(squares <= (_GREATEST_VALUE / 4) ** 2, squares, np.nan)
 

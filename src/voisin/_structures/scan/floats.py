@@ -34,6 +34,10 @@ class FloatTiles(NamedTuple):
     panels: Array  # (tile of the block, axis, row)
     queries: Array  # (group, axis, query)
 
+    @property
+    def row_bytes(self) -> int:
+        return len(self.centre) * self.panels.itemsize
+
     @method
     def row_lanes(self) -> Vector:
         return zero_registers(self.panels, _REGISTERS)
@@ -70,7 +74,7 @@ def _tiles(points: Points, formula: Formula, centre: Floats, scale: float, queri
     count, width = queries.shape
     itemsize = np.dtype(dtype).itemsize
     tile_rows = _REGISTERS * REGISTER_BYTES // itemsize
-    block_rows = min(rows_per_block(width * itemsize, dtype), round_up(len(points.values), tile_rows))
+    block_rows = min(rows_per_block(width * itemsize), round_up(len(points.values), tile_rows))
     panels = aligned_zeros((block_rows // tile_rows, width, tile_rows), dtype)
     grouped: Array = np.zeros((round_up(count, TILE_QUERIES), width), dtype)
     grouped[:count] = queries

@@ -33,6 +33,10 @@ class Int8Tiles(NamedTuple):
     starts: NDArray[np.int32]
     weights: NDArray[np.float32]  # (seat, fact): what each fact of a row is multiplied by
 
+    @property
+    def row_bytes(self) -> int:
+        return 4 * (int(self.rows.bytes.shape[1]) + FACTS)
+
     @method
     def row_lanes(self) -> Vector:
         return full(0.0, TILE_ROWS)
@@ -81,7 +85,7 @@ class Int8Gauge(NamedTuple):
     def aim(self, seat: int, limit: float) -> float:
         facts, weights = pointer(self.facts, seat), pointer(self.weights, seat)
         error, length = np.float64(facts[ERROR]), np.float64(facts[LENGTH])
-        square = self.squares[seat]
+        square: float = self.squares[seat]
         reach = loosen(limit) * self.scale * self.scale
         reach += abs(reach) * 2.0**-30  # covers the rounding of an exact key
         sine = math.sqrt(reach / square) if self.of_gaps and reach < square else 1.0
@@ -89,7 +93,7 @@ class Int8Gauge(NamedTuple):
         weights[STEP] = -2 * facts[STEP]
         weights[ERROR] = -factor * length
         weights[LENGTH] = -factor * error - 2 * SLACK * length
-        bound = reach - square if self.of_gaps else 2 * reach + 0 * square
+        bound = reach - square if self.of_gaps or math.isnan(square) else 2 * reach
         return bound + abs(bound) * SLACK + 2.0**-100
 
 

@@ -35,6 +35,10 @@ _LAST_LANE = LANES - 1
 class Tiles(Protocol):
     """Scores pairs of a row and a query."""
 
+    @property
+    def row_bytes(self) -> int:
+        """What a row takes in cache."""
+
     def row_lanes(self) -> Vector:
         """Any vector with a lane for each row of a tile."""
 
@@ -64,25 +68,26 @@ def stripe_masks(chosen: NDArray[np.bool_]) -> Ints:
     return np.packbits(padded, bitorder="little").view(np.int64)
 
 
-def rows_per_block(row_bytes: int, score_dtype: type) -> int:
-    most = min(_BLOCK_BYTES // row_bytes, _SCORE_BYTES // (TILE_QUERIES * np.dtype(score_dtype).itemsize))
-    return max(1, most // STRIPE_ROWS) * STRIPE_ROWS
+def rows_per_block(row_bytes: int) -> int:
+    return STRIPE_ROWS * min(max(1, _BLOCK_BYTES // (STRIPE_ROWS * row_bytes)), _MOST_STRIPES)
 
 
-def tour(masks: Ints, row_bytes: int, score_dtype: type, queries: int, k: int) -> Iterator[Leg]:
+def tour(masks: Ints, tiles: Tiles, collector: Collector) -> Iterator[Leg]:
     """Every block once, in legs that start short and stay short enough to stop between."""
-    block_rows = rows_per_block(row_bytes, score_dtype)
+    block_rows = min(rows_per_block(tiles.row_bytes), STRIPE_ROWS * len(masks))
     blocks = -(-len(masks) * STRIPE_ROWS // block_rows)
     stride = round(blocks * _GOLDEN_RATIO)
     while math.gcd(stride, blocks) != 1:
         stride += 1
-    seats = _SCORE_BYTES // (block_rows * np.dtype(score_dtype).itemsize) // TILE_QUERIES * TILE_QUERIES
-    scores = aligned_zeros((seats, block_rows), score_dtype)
-    start, longest = 0, max(1, _BYTES_PER_LEG // (block_rows * row_bytes * queries))
+    # As many seats as keep their scores in cache share each tile of rows while that is in cache too.
+    seats = round_up(max(1, _SCORE_BYTES // (block_rows * collector.limits.itemsize)), TILE_QUERIES)
+    scores = aligned_zeros((min(seats, len(collector.limits)), block_rows), collector.limits.dtype)
+    podium = empty_podium(min(collector.wanted, LANES), LANES)
+    start, longest = 0, max(1, _BYTES_PER_LEG // (block_rows * tiles.row_bytes * len(collector.limits)))
     while start < blocks:
         checkpoint()
         stop = min(blocks, start + min(longest, 4 + 7 * start))
-        yield Leg(masks, block_rows, blocks, stride, start, stop, scores, empty_podium(k, LANES))
+        yield Leg(masks, block_rows, blocks, stride, start, stop, scores, podium)
         start = stop
 
 
@@ -118,8 +123,8 @@ def sweep(tiles: Tiles, collector: Collector, numbers: Ints, leg: Leg) -> None:
 
 
 @helper
-def _tile_takes_part(masks: Pointer, offset: int, tile_rows: int) -> int:
-    return masks[offset // STRIPE_ROWS] >> offset % STRIPE_ROWS & first_bits(tile_rows)
+def _tile_takes_part(masks: Pointer, offset: int, tile_rows: int) -> bool:
+    return bool(masks[offset // STRIPE_ROWS] >> offset % STRIPE_ROWS & first_bits(tile_rows))
 
 
 @helper
@@ -164,4 +169,4 @@ def _estimate_kth_best(scores: Pointer, rows: int, podium_lanes: Pointer) -> flo
     podium = load(podium_lanes, LANES)
     for place in range(_SEED_LANES):
         podium = enter_podium(podium, spilled[place])
-    return lane(podium, _LAST_LANE)
+    return float(lane(podium, _LAST_LANE))

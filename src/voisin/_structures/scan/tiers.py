@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,12 @@ from voisin._core.exact import ExactKeys
 from voisin._core.points import Points, for_each_chunk
 from voisin._jit.pool import run_in_chunks
 from voisin._jit.tile import MAX_COLUMNS, TILE_QUERIES
-from voisin._structures.scan.codes import FACTS, encode_rows, fit_frame
+from voisin._structures.scan.codes import encode_rows, fit_frame
 from voisin._structures.scan.copies import count_earlier_copies
 from voisin._structures.scan.floats import exact_tiles, float_screen
 from voisin._structures.scan.int8 import int8_screen
 from voisin._structures.scan.shortlist import Gauge, capacity_for, empty_shortlist
-from voisin._structures.scan.sweep import Leg, Tiles, stripe_masks, sweep, tour
+from voisin._structures.scan.sweep import Tiles, stripe_masks, sweep, tour
 from voisin.metrics.base import KeyForm, Metric
 
 _MOST_SEATS = 256  # enough to hide the cost of reading the rows
@@ -49,9 +48,6 @@ class _Batch(NamedTuple):
 
     def select(self, which: Array) -> "_Batch":
         return _Batch(self.queries, self.numbers[which], self.question, self.masks)
-
-    def tour(self, row_bytes: int, score_dtype: type) -> Iterator[Leg]:
-        return tour(self.masks, row_bytes, score_dtype, len(self.numbers), self.question.k)
 
 
 class Scan:
@@ -99,7 +95,7 @@ class Scan:
         if self._is_screened and self._count >= _ROWS_PER_NEIGHBOUR * batch.question.k:
             if self._codes:
                 screen = int8_screen(self._codes, self._frame, self._of_gaps, batch.coordinates)
-                batch = self._sift(*screen, self._width + 4 * FACTS, _INT8_SHARE, batch)
+                batch = self._sift(*screen, _INT8_SHARE, batch)
             if len(batch.numbers) and self._is_exact_in_float32(batch.coordinates):
                 self._sweep(batch, np.float32)
                 return
@@ -111,15 +107,15 @@ class Scan:
     def _sweep(self, batch: _Batch, dtype: type) -> None:
         tiles = exact_tiles(self._points, self._formula, batch.coordinates, dtype)
         collector = batch.question.collector(round_up(len(batch.numbers), TILE_QUERIES))
-        for leg in batch.tour(self._width * np.dtype(dtype).itemsize, dtype):
+        for leg in tour(batch.masks, tiles, collector):
             sweep(tiles, collector, batch.numbers, leg)
 
-    def _sift(self, tiles: Tiles, gauge: Gauge, row_bytes: int, share: float, batch: _Batch) -> _Batch:
+    def _sift(self, tiles: Tiles, gauge: Gauge, share: float, batch: _Batch) -> _Batch:
         """Answer the queries that this screen serves well, and return the others."""
         seats, k = len(batch.numbers), batch.question.k
         exact = ExactKeys(self._points, self._formula, batch.queries, batch.numbers, batch.question.collector(seats))
         with empty_shortlist(gauge, exact, k) as shortlist:
-            for leg in batch.tour(row_bytes, np.float32):
+            for leg in tour(batch.masks, tiles, shortlist):
                 budget = int(share * min(self._count, leg.stop * leg.block_rows)) + _ALLOWANCE * (k + 8)
                 sweep(tiles, shortlist._replace(budget=budget), batch.numbers, leg)
         return batch.select(np.isnan(shortlist.limits[:seats]))
@@ -132,7 +128,7 @@ class Scan:
                 # Queries that will give up sit together, so that their tiles are skipped.
                 batch = batch.select(np.abs(batch.coordinates - centre).max(axis=1).argsort(kind="stable"))
             screen = float_screen(self._points, self._formula, degree, batch.coordinates, centre, self._frame.scale)
-            batch = self._sift(*screen, 4 * self._width, _FLOAT32_SHARE, batch)
+            batch = self._sift(*screen, _FLOAT32_SHARE, batch)
             if waiting - len(batch.numbers) < _FEWEST_RECENTRED:
                 break
         return batch
