@@ -55,7 +55,8 @@ def test_products_are_exact_at_the_ends_of_the_range(words, negative_share):
 def test_each_target_gets_its_instruction(cpu, features, instruction):
     program = f"""
 import re, runpy, numba
-multiply = numba.njit("void(i1[:,:,:,::1], i1[:,:,:,::1], i4[::1], i4[:,::1])")(runpy.run_path({__file__!r})["_multiply"])
+function = runpy.run_path({__file__!r})["_multiply"]
+multiply = numba.njit("void(i1[:,:,:,::1], i1[:,:,:,::1], i4[::1], i4[:,::1])")(function)
 assert re.search({instruction!r}, multiply.inspect_asm(multiply.signatures[0]))
 """
     target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}

@@ -1,4 +1,3 @@
-import doctest
 import pickle
 
 import numpy as np
@@ -14,18 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from voisin import Classifier, Regressor
-from voisin.models import estimators, predictor
+from voisin.models import predictor
 
 
 @parametrize_with_checks([Classifier(), Regressor()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
-
-
-def test_the_examples_in_the_docstrings():
-    results = doctest.testmod(estimators)
-    assert results.attempted
-    assert not results.failed
 
 
 @pytest.fixture

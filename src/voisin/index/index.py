@@ -32,6 +32,7 @@ from voisin.index.radius import count_within, list_within
 _BLOCK_VALUES = 2**21
 _MOST_BLOCK_QUERIES = 2**19
 _LEAST_QUERIES_PER_THREAD = 256
+_SMALL_VALUES = 2**14
 
 
 class Index:
@@ -105,7 +106,10 @@ class Index:
             raise ValueError(f"rows is empty (its shape is {matrix.shape}): an index needs a row and a column.")
         if self._count > MAX_ROWS or self._width > MAX_COLUMNS:
             raise ValueError(f"rows has shape {matrix.shape}, and the limit is ({MAX_ROWS}, {MAX_COLUMNS}).")
-        points = self._points(matrix, storage_dtype(matrix.dtype), "rows")
+        # Each dtype compiles its own kernels, which a small table is not worth.
+        points = self._points(
+            matrix, np.float64 if matrix.size < _SMALL_VALUES else storage_dtype(matrix.dtype), "rows"
+        )
         if str(device) != "cpu":
             chosen = chosen or methods.Scan()
             self._structure = chosen.build_on_gpu(points, self.metric, self.threads, str(device))

@@ -102,14 +102,15 @@ def _glance(sample: Floats, count: int) -> tuple[float, float]:
         squares = np.einsum("ij,ij->i", moved, moved)
         # Not `@`: BLAS would leave its threads spinning on the cores that the build is about to use.
         gaps = squares[:_PROBES, None] + squares - 2 * np.einsum("ik,jk->ij", moved[:_PROBES], moved)
+        for probe in np.flatnonzero((gaps < squares[:_PROBES, None] * 1e-10).sum(axis=1) > _TYPICAL_K):
+            gaps[probe] = np.square(moved - moved[probe]).sum(axis=1)  # the short way lost all its digits
         distances = np.sort(np.sqrt(gaps.clip(0)), axis=1)[:, 1:]
         nearest = distances[:, :_TYPICAL_K]
         # The number of rows within a distance grows as its power: the dimension that the rows really have.
         growth = np.nan_to_num(np.log(nearest[:, -1:] / nearest[:, :-1]).mean(axis=1), nan=0, posinf=0)
         kth = nearest[:, -1:] * (len(sample) / count) ** np.median(growth)
     blur = _CODE_ERROR * np.sqrt(squares[:_PROBES, None])
-    # Equal rows cost neither structure anything, and distances far below the blur are rounding noise.
-    is_close = (distances < _TREE_REACH * kth) & (kth > blur / 1e4)
+    is_close = (distances < _TREE_REACH * kth) & (distances > 0)  # equal rows cost neither structure anything
     is_unscreened = (distances < kth + blur) & (distances > 0) if len(sample) < count else np.zeros(1)
     return float(is_close.mean()), float(is_unscreened.mean())
 

@@ -71,7 +71,7 @@ class Classifier(ClassifierMixin, _Model):  # type: ignore[misc]
         A factor for each scaled column; columns that a mapping omits get 1. None gives all columns 1, and
         so does "auto" except that it leaves out identifiers and constants.
     distance_ties : {"share", "first"}
-        Array tied at the k-th distance split the remaining votes, or the earlier rows take them.
+        Rows tied at the k-th distance split the remaining votes, or the earlier rows take them.
     vote_ties : {"nearest", "smallest", "random", "drop_farthest"}
         Among classes with equal votes: that of the nearest voter, the smallest label, a seeded draw, or
         the winner once the farthest voters are dropped.

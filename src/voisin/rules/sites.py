@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from voisin._core.arrays import Array, Ints
+from voisin._core.copies import fingerprints, first_copies
 
 # Merge when a row has this many copies on average, itself included. With fewer, searching again for the
 # few tied queries costs less than carrying counts through every vote.
@@ -30,19 +30,7 @@ class Sites:
         copies = np.unique_counts(prints).counts
         if copies @ copies <= _COPIES_WORTH_MERGING * len(rows):
             return rows, None
-        _, first, group = np.unique(prints, return_index=True, return_inverse=True)
-        leader = first[group]
-        collided = np.flatnonzero((rows != rows[leader]).any(axis=1))
-        leader[collided] = collided
+        leader = first_copies(rows, prints)
         leads = leader == np.arange(len(rows))
         of_row = (np.cumsum(leads) - 1)[leader]
         return rows[leads], cls(of_row, np.bincount(of_row))
-
-
-def fingerprints(rows: Array, seed: int = 0) -> NDArray[np.uint64]:
-    """A multiply-and-add hash of each row's bytes, whose high bits are uniform over seeds."""
-    raw = np.ascontiguousarray(rows).view(np.uint8)
-    words = raw.view(np.uint32) if raw.shape[1] % 4 == 0 else raw
-    multipliers = np.random.default_rng(seed).bit_generator.random_raw(words.shape[1])
-    prints: NDArray[np.uint64] = np.einsum("ij,j->i", words, multipliers)
-    return prints

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from voisin._core.arrays import Array, Floats, Ints
-from voisin.rules.sites import Sites, fingerprints
+from voisin._core.copies import fingerprints
+from voisin.rules.sites import Sites
 from voisin.rules.voters import ROUNDING, Voters
 
 # Narrows down the leading classes of tied queries. Of those still left, the smallest label wins.

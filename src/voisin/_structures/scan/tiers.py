@@ -8,12 +8,12 @@ import numpy as np
 
 from voisin._core.arrays import Array, Floats, Ints, round_up
 from voisin._core.collector import Question
+from voisin._core.copies import count_earlier_copies, fingerprints, first_copies
 from voisin._core.exact import ExactKeys
 from voisin._core.points import Points, for_each_chunk
 from voisin._jit.pool import run_in_chunks
 from voisin._jit.tile import MAX_COLUMNS, TILE_QUERIES
 from voisin._structures.scan.codes import encode_rows, fit_frame
-from voisin._structures.scan.copies import count_earlier_copies
 from voisin._structures.scan.floats import exact_tiles, float_screen
 from voisin._structures.scan.int8 import int8_screen
 from voisin._structures.scan.shortlist import Gauge, capacity_for, empty_shortlist
@@ -25,6 +25,7 @@ _MOST_HELD = 2**19  # values or shortlisted rows in one batch, which bounds a th
 _LEAST_VALUES_PER_CHUNK = 2**21  # less work is not worth waking a thread for
 _ROWS_PER_NEIGHBOUR = 12  # with fewer, a screen would pass too many of the rows to save anything
 _FEWEST_SCREENED = 2**14  # values; on fewer, exact keys throughout are as quick
+_COPY_SAMPLE = 256  # rows; it shows any group of equal rows that is large enough to matter
 _LARGEST_WHOLE_FLOAT32 = 2**24
 
 # The share of the rows at which exact keys for them cost as much as the next tier would.
@@ -61,7 +62,7 @@ class Scan:
         self._is_screened = self._count * self._width >= _FEWEST_SCREENED
         if self._is_screened:
             self._frame = fit_frame(points, centred=self._of_gaps)
-            self._earlier_copies = count_earlier_copies(points.values, threads)
+            self._earlier_copies = _earlier_copies(points.values, threads)
             if metric.key_form and self._width <= MAX_COLUMNS:
                 self._codes = encode_rows(points, self._frame, self._of_gaps, threads)
 
@@ -149,6 +150,14 @@ class Scan:
 
         for_each_chunk(measure, self._count, self._width, threads=1)
         return max(reaches)
+
+
+def _earlier_copies(values: Array, threads: int) -> Array | None:
+    """Equal rows tie, so no screen rules them out, but only the first k can be among the k nearest."""
+    picks = np.random.default_rng(0).choice(len(values), min(len(values), _COPY_SAMPLE), replace=False)
+    if len(np.unique(fingerprints(values[picks]))) >= len(picks) - 1:
+        return None
+    return count_earlier_copies(first_copies(values, fingerprints(values), threads))
 
 
 def _whole_reach(values: Floats) -> float:
