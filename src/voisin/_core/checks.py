@@ -14,9 +14,7 @@ def choose(parameter: str, name: object, options: Mapping[str, Option]) -> Optio
         return options[name]
     closest = difflib.get_close_matches(str(name).lower(), options, n=1)
     suggestion = f" Did you mean {closest[0]!r}?" if closest else ""
-    raise ValueError(
-        f"Unknown {parameter} {name!r}: choose from {', '.join(map(repr, options))}.{suggestion}"
-    )
+    raise ValueError(f"Unknown {parameter} {name!r}: choose from {', '.join(map(repr, options))}.{suggestion}")
 
 
 def whole_number(parameter: str, value: object, least: int = 1) -> int:

@@ -2,9 +2,12 @@
 
 from typing import Protocol
 
-from voisin._core.arrays import Array
+import numpy as np
+
+from voisin._core.arrays import LANES, Array
 from voisin._jit import helper
-from voisin._jit.memory import Pointer, lowest_bit, without_lowest_bit
+from voisin._jit.memory import Pointer, first_bits, lowest_bit, pointer, scratch, without_lowest_bit
+from voisin._jit.vector import at_most, counting, load, store
 
 LARGEST_OFFER = 64  # the bits of a mask
 
@@ -50,3 +53,14 @@ def append(held_keys: Pointer, held_ids: Pointer, held: int, keys: Pointer, ids:
         held_keys[held], held_ids[held] = keys[place], ids[place]
         held += 1
     return held
+
+
+@helper
+def offer_all(collector: Collector, keys: Pointer, count: int) -> None:
+    """Offer to seat 0 the rows from id 0 up, which have these keys. The keys end in `LANES` spare items."""
+    ids = scratch(np.int64, LANES)
+    for first in range(0, count, LANES):
+        hits = at_most(load(pointer(keys, first), LANES), collector.limits[0]) & first_bits(count - first)
+        if hits:
+            store(ids, counting(first, count, LANES))
+            collector.offer(0, pointer(keys, first), ids, hits)

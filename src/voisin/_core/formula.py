@@ -4,11 +4,14 @@ A key is folded in float64 from the first column to the last, with no fused mult
 each row a lane of its own gets this order at full speed, and so every method agrees bit for bit.
 """
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from voisin._jit import helper, method, struct
 from voisin._jit.memory import Pointer
-from voisin._jit.vector import Vector
+from voisin._jit.vector import Vector, maximum, minimum
+
+Sums: TypeAlias = Any
+"""What a formula carries from column to column: a vector, or a tuple of them."""
 
 
 @struct
@@ -18,9 +21,23 @@ class Formula(NamedTuple):
     parameter: Any = 0.0
 
     @method
-    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
-        """The keys after one more column. Keys start at zero."""
+    def start(self, zeros: Vector) -> Sums:
+        return zeros
+
+    @method
+    def fold(self, sums: Sums, rows: Vector, coordinate: float, axis: int) -> Sums:
+        """The sums after one more column, in which the query has this coordinate."""
         raise NotImplementedError
+
+    @method
+    def fold_box(self, sums: Sums, lows: Vector, highs: Vector, coordinate: float, axis: int) -> Sums:
+        """The same for boxes, such that no row in one has a smaller key. By default, for their nearest points."""
+        return self.fold(sums, maximum(minimum(highs, coordinate), lows), coordinate, axis)
+
+    @method
+    def combine(self, sums: Sums, width: int) -> Vector:
+        """The keys, once all the columns are in."""
+        return sums
 
     @method
     def report(self, key: float) -> float:
@@ -44,21 +61,22 @@ class Formula(NamedTuple):
 
 
 class Columns(Protocol):
-    """Something that yields a few rows, one in each lane, a column at a time."""
+    """Something that holds rows or boxes, and can put a few side by side, one in each lane."""
 
-    def column_for(self, which: Any, axis: int, coordinate: float) -> Vector:
-        """Column `axis` of the rows that `which` selects, for a query that has this coordinate there."""
+    def fold_column(self, formula: Formula, sums: Sums, which: Any, axis: int, coordinate: float) -> Sums:
+        """Fold column `axis` of those that `which` selects into the sums."""
 
 
 @helper
-def fold_keys(formula: Formula, keys: Vector, source: Columns, which: Any, query: Pointer, width: int) -> Vector:
-    """The keys from a query to the rows that `which` selects from `source`. `keys` is a vector of zeros."""
+def fold_keys(formula: Formula, zeros: Vector, source: Columns, which: Any, query: Pointer, width: int) -> Vector:
+    """The keys from a query to what `which` selects from `source`."""
+    sums = formula.start(zeros)
     for axis in range(width):
-        keys = formula.fold(keys, source.column_for(which, axis, query[axis]), query[axis])
-    return keys
+        sums = source.fold_column(formula, sums, which, axis, query[axis])
+    return formula.combine(sums, width)
 
 
 @helper
 def loosen(value: float) -> float:
     """A value larger by far more than a few roundings, or underflows, can account for."""
-    return value + abs(value) * 2.0**-40 + 2.0**-1000
+    return value * (1 + 2.0**-40 if value > 0 else 1 - 2.0**-40) + 2.0**-1000

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from voisin._core.arrays import Array, Floats, Ints
+from voisin._core.formula import Formula, Sums
 from voisin._jit import method, struct
 from voisin._jit.memory import pointer
 from voisin._jit.pool import run_in_chunks
 from voisin._jit.vector import Vector, convert, gather
 
-MAX_ROWS = 2**31 - 1
-MAX_COLUMNS = 2**20
 _CHUNK_VALUES = 2**16
 _FETCHED_BYTES = 2**22  # from a GPU at a time: enough to hide the cost of a call
 GATHER_LANES = 4  # rows read side by side: enough to hide the latency of an addition
@@ -44,8 +43,8 @@ class Points(NamedTuple):
         return values / gather(pointer(self.divisors, 0), ids) if len(self.divisors) else values
 
     @method
-    def column_for(self, ids: Vector, axis: int, coordinate: float) -> Vector:
-        return self.column(ids, axis)
+    def fold_column(self, formula: Formula, sums: Sums, ids: Vector, axis: int, coordinate: float) -> Sums:
+        return formula.fold(sums, self.column(ids, axis), coordinate, axis)
 
 
 class BadRowError(Exception):
@@ -53,6 +52,15 @@ class BadRowError(Exception):
 
     def __init__(self, row: int, fault: str) -> None:
         self.row, self.fault = row, fault
+
+    def located(self, name: str, first_row: int = 0) -> ValueError:
+        return ValueError(f"Row {first_row + self.row} of {name} {self.fault}.")
+
+
+def describe_bad_value(value: float, column: int) -> str:
+    return (
+        f"has {'NaN' if np.isnan(value) else 'an infinite value'} in column {column}, so its distances have no meaning"
+    )
 
 
 def on_host(data: Any, threads: int = 1) -> Any:
@@ -83,8 +91,6 @@ def on_host(data: Any, threads: int = 1) -> Any:
 
 def as_matrix(data: ArrayLike, name: str, threads: int = 1) -> Array:
     """`data` as a two-dimensional array of real numbers, without a copy if it already is one."""
-    if hasattr(data, "tocsr"):
-        raise TypeError(f"{name} is a sparse matrix, and only dense rows can be searched: call .toarray().")
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     try:
@@ -117,7 +123,7 @@ def storage_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
     return dtype.newbyteorder("=")
 
 
-def finite_copy(matrix: Array, dtype: DTypeLike, threads: int) -> Array:
+def finite_copy(matrix: Array, dtype: DTypeLike, threads: int, accept_nan: bool = False) -> Array:
     """A C-ordered copy in `dtype`. Raises BadRowError for the first NaN or infinity."""
     copy = np.empty(matrix.shape, dtype)
 
@@ -125,9 +131,8 @@ def finite_copy(matrix: Array, dtype: DTypeLike, threads: int) -> Array:
         chunk = copy[start:stop]
         chunk[...] = matrix[start:stop]
         if matrix.dtype.kind == "f" and not np.isfinite(chunk).all():
-            row, column = np.argwhere(~np.isfinite(chunk))[0]
-            value = "NaN" if np.isnan(chunk[row, column]) else "an infinite value"
-            raise BadRowError(start + row, f"has {value} in column {column}, so its distances have no meaning")
+            for row, column in np.argwhere(np.isinf(chunk) if accept_nan else ~np.isfinite(chunk))[:1]:
+                raise BadRowError(start + row, describe_bad_value(chunk[row, column], column))
 
     for_each_chunk(fill, len(matrix), matrix.shape[1], threads)
     return copy

@@ -101,7 +101,5 @@ def _checksum(payload: bytes) -> bytes:
 
 # Taken at import, so that it describes the code that is running even if the package is upgraded later.
 _SOURCE_DIGEST = hashlib.sha256(
-    b"".join(
-        path.read_bytes() for part in _COMPILED_PARTS for path in sorted((_PACKAGE / part).rglob("*.py"))
-    )
+    b"".join(path.read_bytes() for part in _COMPILED_PARTS for path in sorted((_PACKAGE / part).rglob("*.py")))
 ).digest()

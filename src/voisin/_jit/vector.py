@@ -220,12 +220,30 @@ def _picking(comparison: str, vector: VectorType, other: Any) -> Primitive:
 
 @primitive
 def minimum(_: Any, vector: Any, other: Any) -> Primitive:
+    """Like `maximum`, it takes the other where a lane is NaN."""
     return _picking("<", vector, other)
 
 
 @primitive
 def maximum(_: Any, vector: Any, other: Any) -> Primitive:
     return _picking(">", vector, other)
+
+
+@primitive
+def zero_if_nan(_: Any, vector: Any) -> Primitive:
+    """For lanes that are never negative."""
+    return vector(vector), lambda _, builder, __, values: pick(builder, ">", values[0], values[0].type(None))
+
+
+@primitive
+def ones_above(_: Any, vector: Any, other: Any) -> Primitive:
+    """1 where a lane is above the other, and 0 where it is not, or is NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        is_above = builder.fcmp_ordered(">", *_operands(context, builder, signature, values))
+        return builder.select(is_above, values[0].type([1.0] * vector.lanes), values[0].type(None))
+
+    return vector(vector, other), emit
 
 
 # Comparing and reducing

@@ -4,13 +4,14 @@ from typing import Protocol
 
 from voisin._core.arrays import Floats
 from voisin._core.collector import Question
+from voisin._core.sparse import SparseMatrix
 
 
 class Structure(Protocol):
     """Holds points, and never changes once it is built, so any number of threads may search it."""
 
-    def search(self, queries: Floats, question: Question, threads: int) -> None:
-        """Answer `question` for C-ordered, finite queries of the right width."""
+    def search(self, queries: Floats | SparseMatrix, question: Question, threads: int) -> None:
+        """Answer `question` for checked queries, which are sparse if the points are, and otherwise C-ordered."""
 
-    def take(self, ids: slice) -> Floats:
+    def take(self, ids: slice) -> Floats | SparseMatrix:
         """The coordinates of the points with these ids."""

@@ -6,8 +6,10 @@ from typing import ClassVar
 
 from voisin._core.checks import whole_number
 from voisin._core.points import Points
-from voisin._structures import Structure, cuda, kdtree, scan
+from voisin._core.sparse import SparseMatrix, is_sparse
+from voisin._structures import Structure, cuda, inverted, kdtree, scan, table
 from voisin.metrics import Metric
+from voisin.metrics.base import Tabulated
 
 
 class Method(ABC):
@@ -16,7 +18,7 @@ class Method(ABC):
     name: ClassVar[str]
 
     @abstractmethod
-    def build(self, points: Points, metric: Metric, threads: int) -> Structure: ...
+    def build(self, points: Points | SparseMatrix, metric: Metric, threads: int) -> Structure: ...
 
     def build_on_gpu(self, points: Points, metric: Metric, threads: int, device: str) -> Structure:
         raise ValueError(f"method={self.name!r} does not run on device={device!r}: use method='scan'.")
@@ -40,10 +42,14 @@ class Scan(Method):
         if self.device_memory is not None:
             whole_number("device_memory", self.device_memory)
 
-    def build(self, points: Points, metric: Metric, threads: int) -> Structure:
-        return scan.Scan(points, metric, threads)
+    def build(self, points: Points | SparseMatrix, metric: Metric, threads: int) -> Structure:
+        if is_sparse(points):
+            return inverted.Inverted(points, metric)
+        return table.Table(points, metric) if isinstance(metric, Tabulated) else scan.Scan(points, metric, threads)
 
     def build_on_gpu(self, points: Points, metric: Metric, threads: int, device: str) -> Structure:
+        if is_sparse(points):
+            raise ValueError(f"device={device!r} cannot search sparse rows.")
         if not metric.key_form:
             raise ValueError(
                 f"device={device!r} searches by 'euclidean', 'cosine' or 'inner_product', not by {metric}."
@@ -67,7 +73,9 @@ class KDTree(Method):
     def __post_init__(self) -> None:
         whole_number("leaf_size", self.leaf_size)
 
-    def build(self, points: Points, metric: Metric, threads: int) -> Structure:
+    def build(self, points: Points | SparseMatrix, metric: Metric, threads: int) -> Structure:
+        if is_sparse(points):
+            raise ValueError("A k-d tree cannot search sparse rows: use method='scan'.")
         if not metric.per_axis:
             raise ValueError(f"A k-d tree cannot search by {metric}, which boxes do not bound: use method='scan'.")
         return kdtree.KDTree(points, metric, threads, min(int(self.leaf_size), len(points.values)))

@@ -18,10 +18,11 @@ import numpy as np
 from voisin._core.arrays import Floats
 from voisin._core.nearest import Nearest
 from voisin._core.points import Points
+from voisin._core.sparse import SparseMatrix, is_sparse
 from voisin._jit.tile import FORM
 from voisin._structures import Structure
 from voisin._structures.kdtree import KDTree
-from voisin._structures.scan import Scan
+from voisin.index.methods import Scan
 from voisin.metrics import Metric
 
 _TYPICAL_K = 10
@@ -57,10 +58,12 @@ class Plan:
         return f"{self.method}: {self.reason}"
 
 
-def choose_structure(points: Points, metric: Metric, threads: int, seed: int) -> tuple[Structure, Plan]:
+def choose_structure(points: Points | SparseMatrix, metric: Metric, threads: int, seed: int) -> tuple[Structure, Plan]:
     def scan(reason: str) -> tuple[Structure, Plan]:
-        return Scan(points, metric, threads), Plan("scan", reason)
+        return Scan().build(points, metric, threads), Plan("scan", reason)
 
+    if is_sparse(points):
+        return scan("Sparse rows are scanned through an inverted index.")
     count, width = points.values.shape
     if not metric.per_axis:
         return scan("The boxes of a tree do not bound this metric.")

@@ -5,22 +5,24 @@ lets every Euclidean shortcut apply.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from voisin._core.arrays import Array, Floats
 from voisin._core.points import GATHER_LANES, BadRowError, Points, for_each_chunk
+from voisin._core.sparse import SparseMatrix
 from voisin._jit import kernel, method
 from voisin._jit.memory import scratch
 from voisin._jit.vector import counting, full, square_root, store
-from voisin.metrics.base import KeyForm, Metric
-from voisin.metrics.minkowski import SumOfSquares
+from voisin.metrics.base import KeyForm, Metric, refuse_overflow
+from voisin.metrics.minkowski import SquaredGaps
 
 _SHORTEST_SAFE_LENGTH = 2.0**-450  # the squares of a shorter row may have underflowed
 
 
-class HalfSumOfSquares(SumOfSquares):
+class HalfSumOfSquares(SquaredGaps):
     @method
     def report(self, key: float) -> float:
         return key / 2
@@ -45,13 +47,43 @@ class Cosine(Metric):
             _measure_lengths(Points(values[start:stop]), lengths[start:stop])
 
         for_each_chunk(measure, len(values), values.shape[1], threads)
-        for row in np.flatnonzero((lengths < _SHORTEST_SAFE_LENGTH) | (lengths == np.inf)).tolist():
-            lengths[row] = math.hypot(*values[row])
-            if lengths[row] == 0:
-                raise BadRowError(row, "is all zeros, so it has no direction and no cosine distance")
-            if lengths[row] == np.inf:
-                raise BadRowError(row, "is too long for float64 to hold its length")
+        _mend_lengths(lengths, values.__getitem__)
         return Points(values, lengths)
+
+    def sparse_points(self, rows: SparseMatrix) -> SparseMatrix:
+        sizes = np.diff(rows.indptr)
+        with np.errstate(over="ignore"):  # `bincount` adds in order, as the dense rows' kernel does
+            lengths = np.sqrt(np.bincount(np.repeat(np.arange(len(sizes)), sizes), rows.data * rows.data, len(sizes)))
+        _mend_lengths(lengths, lambda row: rows.data[rows.indptr[row] : rows.indptr[row + 1]])
+        rows.data /= np.repeat(lengths, sizes)
+        return rows
+
+
+@dataclass(frozen=True)
+class Correlation(Metric):
+    """One minus Pearson's correlation: the cosine distance between rows less their own means."""
+
+    formula = HalfSumOfSquares()
+    key_form = KeyForm.SQUARED_GAPS
+    norm_degree = 2.0
+
+    def points(self, values: Array, threads: int) -> Points:
+        refuse_overflow(values, self)
+        centred = np.subtract(values, values[:, :1], dtype=np.float64)  # exactly zero for a constant row
+        centred -= centred.mean(axis=1, keepdims=True)
+        for row in np.flatnonzero(~centred.any(axis=1))[:1].tolist():
+            raise BadRowError(row, "is constant, so it has no correlation with any other")
+        return Cosine().points(centred, threads)
+
+
+def _mend_lengths(lengths: Floats, values_of: Callable[[int], Array]) -> None:
+    """Measure again, with more care, the rows whose squares left float64's range."""
+    for row in np.flatnonzero((lengths < _SHORTEST_SAFE_LENGTH) | (lengths == np.inf)).tolist():
+        lengths[row] = math.hypot(*values_of(row))
+        if lengths[row] == 0:
+            raise BadRowError(row, "is all zeros, so it has no direction and no cosine distance")
+        if lengths[row] == np.inf:
+            raise BadRowError(row, "is too long for float64 to hold its length")
 
 
 @kernel

@@ -6,18 +6,17 @@ import numpy as np
 
 from voisin._core.arrays import Array
 from voisin._core.formula import Formula
-from voisin._core.points import BadRowError, Points
+from voisin._core.points import Points
+from voisin._core.sparse import SparseMatrix
 from voisin._jit import method
 from voisin._jit.vector import Vector
-from voisin.metrics.base import KeyForm, Metric
-
-_LARGEST_VALUE = 1e150  # so that no sum of products overflows: infinities of both signs would make NaN
+from voisin.metrics.base import KeyForm, Metric, refuse_overflow
 
 
 class NegatedProducts(Formula):
     @method
-    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
-        return keys - rows * coordinate
+    def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
+        return sums - rows * coordinate
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,9 @@ class InnerProduct(Metric):
         return width * reach * reach
 
     def points(self, values: Array, threads: int) -> Points:
-        if values.dtype == np.float64 and max(values.max(), -values.min()) > _LARGEST_VALUE:
-            row, column = np.argwhere(np.abs(values) > _LARGEST_VALUE)[0]
-            raise BadRowError(row, f"has a value beyond {_LARGEST_VALUE} in column {column}, which could overflow")
+        refuse_overflow(values, self)
         return Points(values)
+
+    def sparse_points(self, rows: SparseMatrix) -> SparseMatrix:
+        refuse_overflow(abs(rows).max(axis=1).toarray().reshape(-1, 1), self)
+        return rows

@@ -4,20 +4,29 @@ import math
 import numbers
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voisin._core.arrays import Array, Floats
 from voisin._core.formula import Formula
+from voisin._core.points import BadRowError, Points
+from voisin._core.sparse import SparseMatrix, row_of_entry
 from voisin._jit import method
 from voisin._jit.vector import Vector, absolute, maximum, power, square_root
-from voisin.metrics.base import KeyForm, Metric
+from voisin.metrics.base import KeyForm, Metric, per_column
+from voisin.metrics.linear import LinearMap
 
 _LARGEST_MULTIPLIED_POWER = 32  # beyond this, `pow` is no slower
 
 
-class SumOfSquares(Formula):
+class SquaredGaps(Formula):
     @method
-    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
+    def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
         gaps = rows - coordinate
-        return keys + gaps * gaps
+        return sums + gaps * gaps
 
+
+class SumOfSquares(SquaredGaps):
     @method
     def report(self, key: float) -> float:
         return math.sqrt(key)
@@ -29,22 +38,22 @@ class SumOfSquares(Formula):
 
 class SumOfGaps(Formula):
     @method
-    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
-        return keys + absolute(rows - coordinate)
+    def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
+        return sums + absolute(rows - coordinate)
 
 
 class LargestGap(Formula):
     @method
-    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
-        return maximum(keys, absolute(rows - coordinate))
+    def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
+        return maximum(sums, absolute(rows - coordinate))
 
 
 class SumOfPowers(Formula):
     """The parameter is p."""
 
     @method
-    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
-        return keys + power(absolute(rows - coordinate), self.parameter)
+    def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
+        return sums + power(absolute(rows - coordinate), self.parameter)
 
     @method
     def report(self, key: float) -> float:
@@ -63,18 +72,24 @@ class SumOfProducts(SumOfPowers):
     """For whole and half powers, which need no `pow` and so run on whole vectors."""
 
     @method
-    def fold(self, keys: Vector, rows: Vector, coordinate: float) -> Vector:
+    def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
         gaps = absolute(rows - coordinate)
         halves = int(2 * self.parameter)
         term = square_root(gaps) if halves & 1 else gaps
         for _ in range((halves - 1) >> 1):
             term = term * gaps
-        return keys + term
+        return sums + term
 
 
 @dataclass(frozen=True)
 class Minkowski(Metric):
     """`sum(abs(a - b) ** p) ** (1 / p)`. Below `p=1` it breaks the triangle inequality, but search stays exact.
+
+    Parameters
+    ----------
+    p : float
+    weights : array-like, optional
+        A factor for each column's term, as in SciPy: `sum(weights * abs(a - b) ** p) ** (1 / p)`.
 
     Examples
     --------
@@ -84,10 +99,13 @@ class Minkowski(Metric):
     """
 
     p: float = 2
+    weights: ArrayLike | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.p, numbers.Real) and self.p > 0):
             raise ValueError(f"p must be a positive number, not {self.p!r}.")
+        if self.weights is not None and np.ndim(self.weights) == 1:  # as a tuple, it compares and hashes
+            object.__setattr__(self, "weights", tuple(np.asarray(self.weights).tolist()))
 
     @property
     def formula(self) -> Formula:
@@ -104,9 +122,41 @@ class Minkowski(Metric):
     def norm_degree(self) -> float | None:
         return None if self.p < 1 else 1.0 if self.p == math.inf else float(self.p)
 
+    @property
+    def is_additive(self) -> bool:
+        return self.p < math.inf
+
     def largest_whole_key(self, reach: float, width: int) -> float:
         gap = 2 * reach
         return {1: width * gap, 2: width * gap * gap, math.inf: gap}.get(self.p, math.inf)
+
+    def fitted(self, rows: Array) -> Metric:
+        if self.weights is None:
+            return self
+        return MappedMinkowski(self.p, mapping=LinearMap.centred_on(rows, self._factors(self.weights, rows.shape[1])))
+
+    def sparse_points(self, rows: SparseMatrix) -> SparseMatrix:
+        if self.weights is not None:
+            with np.errstate(over="ignore"):
+                rows.data *= self._factors(self.weights, rows.shape[1])[rows.indices]
+            for entry in np.flatnonzero(np.isinf(rows.data))[:1].tolist():
+                raise BadRowError(row_of_entry(rows, entry), "overflows float64 once it is scaled")
+        return rows
+
+    def _factors(self, weights: ArrayLike, width: int) -> Floats:
+        """What to multiply the coordinates by, for their terms to be weighted."""
+        checked = per_column("weights", weights, width)
+        return np.where(checked > 0, checked ** (1 / self.p), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class MappedMinkowski(Minkowski):
+    """Between the images of rows under a linear map. Every shortcut of the plain distance applies."""
+
+    mapping: LinearMap = field(kw_only=True, repr=False)
+
+    def points(self, values: Array, threads: int) -> Points:
+        return Points(self.mapping.apply(values, threads))
 
 
 @dataclass(frozen=True)
@@ -128,3 +178,11 @@ class Chebyshev(Minkowski):
     """The largest gap."""
 
     p: float = field(default=math.inf, init=False, repr=False)
+
+
+@dataclass(frozen=True)
+class SquaredEuclidean(Euclidean):
+    """The sum of the squared gaps."""
+
+    weights: None = field(default=None, init=False, repr=False)
+    formula = SquaredGaps()

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voisin._core.arrays import LANES, Array, Floats, Ints
+from voisin._core.formula import Formula, Sums
 from voisin._jit import method, struct
 from voisin._jit.memory import pointer
-from voisin._jit.vector import Vector, convert, load, maximum, minimum
+from voisin._jit.vector import convert, load
 
 ROUNDS = 4
 """The levels of binary splits in a node, which has `LANES` children."""
@@ -24,8 +25,9 @@ class Rows(NamedTuple):
     ids: Ints  # (slot,)
 
     @method
-    def column_for(self, slot: int, axis: int, coordinate: float) -> Vector:
-        return convert(load(pointer(self.columns, (axis, slot)), LANES), np.float64)
+    def fold_column(self, formula: Formula, sums: Sums, slot: int, axis: int, coordinate: float) -> Sums:
+        column = convert(load(pointer(self.columns, (axis, slot)), LANES), np.float64)
+        return formula.fold(sums, column, coordinate, axis)
 
 
 @struct
@@ -35,11 +37,10 @@ class Nodes(NamedTuple):
     boxes: Array  # (node, axis, low or high, lane); an empty child's low is above its high
 
     @method
-    def column_for(self, node: int, axis: int, coordinate: float) -> Vector:
-        """The point of each child's box that is nearest to the query."""
+    def fold_column(self, formula: Formula, sums: Sums, node: int, axis: int, coordinate: float) -> Sums:
         lows = convert(load(pointer(self.boxes, (node, axis, 0)), LANES), np.float64)
         highs = convert(load(pointer(self.boxes, (node, axis, 1)), LANES), np.float64)
-        return maximum(minimum(highs, coordinate), lows)
+        return formula.fold_box(sums, lows, highs, coordinate, axis)
 
 
 @struct

@@ -22,9 +22,7 @@ _DESCENTS_PER_CHUNK = 4096
 
 
 class KDTree:
-    def __init__(
-        self, points: Points, metric: Metric, threads: int, leaf_size: int = DEFAULT_LEAF_SIZE
-    ) -> None:
+    def __init__(self, points: Points, metric: Metric, threads: int, leaf_size: int = DEFAULT_LEAF_SIZE) -> None:
         self._formula = metric.formula
         self._count = len(points.values)
         self._rows, self._nodes, self._splits, self._levels = build(points, leaf_size, threads)

@@ -55,14 +55,20 @@ class FloatTiles(NamedTuple):
     @method
     def score(self, first: int, offset: int, seat: int) -> tuple[Vector, ...]:
         zeros = self.row_lanes()
-        a, b, c, d = zeros, zeros, zeros, zeros
+        formula, width, start = self.formula, len(self.centre), self.formula.start(zeros)
+        a, b, c, d = start, start, start, start
         column, query = pointer(self.panels, offset // count_lanes(zeros)), pointer(self.queries, seat // TILE_QUERIES)
-        for _ in range(len(self.centre)):
+        for axis in range(width):
             rows = load(column, zeros)
-            a, b = self.formula.fold(a, rows, query[0]), self.formula.fold(b, rows, query[1])
-            c, d = self.formula.fold(c, rows, query[2]), self.formula.fold(d, rows, query[3])
+            a, b = formula.fold(a, rows, query[0], axis), formula.fold(b, rows, query[1], axis)
+            c, d = formula.fold(c, rows, query[2], axis), formula.fold(d, rows, query[3], axis)
             column, query = pointer(column, count_lanes(zeros)), pointer(query, TILE_QUERIES)
-        return a, b, c, d
+        return (
+            formula.combine(a, width),
+            formula.combine(b, width),
+            formula.combine(c, width),
+            formula.combine(d, width),
+        )
 
 
 def exact_tiles(points: Points, formula: Formula, queries: Floats, dtype: type) -> FloatTiles:

@@ -61,7 +61,8 @@ class Scan:
         self._last_masks = 0, self._all_rows
         self._is_screened = self._count * self._width >= _FEWEST_SCREENED
         if self._is_screened:
-            self._frame = fit_frame(points, centred=self._of_gaps)
+            if metric.key_form or metric.norm_degree:
+                self._frame = fit_frame(points, centred=self._of_gaps)
             self._earlier_copies = _earlier_copies(points.values, threads)
             if metric.key_form and self._width <= MAX_COLUMNS:
                 self._codes = encode_rows(points, self._frame, self._of_gaps, threads)
