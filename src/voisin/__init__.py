@@ -7,16 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from voisin import methods, metrics
+    from voisin import methods, metrics, neighbors
     from voisin._core.neighborhoods import Neighborhoods
     from voisin.index import Index, Plan
     from voisin.models import Classifier, Regressor
+    from voisin.neighbors._imputer import KNNImputer
 
-__all__ = ["Classifier", "Index", "Neighborhoods", "Plan", "Regressor", "methods", "metrics"]
+__all__ = ["Classifier", "Index", "KNNImputer", "Neighborhoods", "Plan", "Regressor", "methods", "metrics", "neighbors"]
 
 _HOMES = {
     "Classifier": "voisin.models",
     "Index": "voisin.index",
+    "KNNImputer": "voisin.neighbors._imputer",
     "Neighborhoods": "voisin._core.neighborhoods",
     "Plan": "voisin.index",
     "Regressor": "voisin.models",

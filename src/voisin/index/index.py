@@ -2,6 +2,7 @@
 
 import numbers
 import re
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike
 from voisin import metrics
 from voisin._core.arrays import Floats, Ints, empty_answer
 from voisin._core.checks import choose, whole_number
+from voisin._core.collector import Question
+from voisin._core.formula import Formula
 from voisin._core.nearest import Nearest
 from voisin._core.neighborhoods import Neighborhoods
 from voisin._core.points import on_host
@@ -139,6 +142,12 @@ class Index:
     def count_radius(self, queries: ArrayLike, r: ArrayLike) -> Ints:
         """How many rows `query_radius` would give for each query."""
         return self._radius_search(queries, r).count()
+
+    def _ask(self, queries: ArrayLike, question: Callable[[Formula, slice], Question]) -> None:
+        """Put a question of the caller's own, which it makes anew for each span of the queries."""
+        threads = self.threads
+        for span, block in self._intake.blocks(self._intake.read_queries(queries, threads), threads):
+            self._structure.search(block, question(self._formula, span), threads)
 
     def _radius_search(self, queries: ArrayLike, r: ArrayLike) -> RadiusSearch:
         threads = self.threads
