@@ -13,6 +13,7 @@ from oracle import assert_same
 from terrains import rows_and_queries
 
 import voisin
+from voisin._core.points import Points
 from voisin.methods import Scan
 
 if HAS_GPU:
@@ -57,13 +58,13 @@ def test_this_cards_tensor_cores_stay_within_the_bound(terrain, width):
     coder = Coder(torch.zeros(width, dtype=torch.float64, device="cuda"), 1.0, of_gaps=False)
     batch = storage.load_batch(points, coder, threads=1)
     for row in range(len(points)):
-        slab = storage.load_slab(voisin.metrics.Euclidean().points(points, 1), slice(row, row + 1), coder, 1)
+        slab = storage.load_slab(Points(points), np.zeros(8, np.int32), slice(row, row + 1), coder, threads=1)
         lows, highs = (part[0].cpu().numpy() for part in shortlist._bound_tiles(batch, slab))
         assert (lows <= -points @ points[row]).all()
         assert (highs >= -points @ points[row]).all()
 
 
-@pytest.mark.parametrize("terrain", [terrains.gaussian, terrains.far_clusters, terrains.outliers])
+@pytest.mark.parametrize("terrain", [terrains.gaussian, terrains.far_clusters, terrains.outliers, terrains.duplicates])
 def test_the_cpu_gets_little_more_than_k_rows(monkeypatch, terrain):
     from voisin._structures.cuda import structure
 
@@ -101,6 +102,8 @@ def test_mass_ties_take_bounded_memory():
     rows = np.repeat([[0.25], [0.75]], 600_000, axis=0)
     index, expected = voisin.Index(rows, device="cuda"), np.tile([600_000, 600_001, 600_002], (300, 1))
     assert peak_bytes(lambda: assert_same(index.query(np.full((300, 1), 0.625), 3)[1:], [expected])) < 2**29
+    counts = np.full(100, 600_000)
+    assert peak_bytes(lambda: assert_same([index.count_radius(np.full((100, 1), 0.625), 0.125)], [counts])) < 2**29
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32, np.uint32, np.uint64])

@@ -75,6 +75,11 @@ class Coder(NamedTuple):
         return (_widen(upper_bounds, query_squares) + query_squares) / self.scale**2
 
 
+def above_ties(keys: Tensor) -> Tensor:
+    """Values above all keys that differ from these by underflow alone, or that report the same distances."""
+    return keys + abs(keys) * 2.0**-39 + 2.0**-999
+
+
 def _widen(scores: Tensor, query_squares: Tensor) -> Tensor:
     """Allow for a few float32 roundings of the score, and for float64 sums over the widest rows."""
     return scores + abs(scores) * 2.0**-19 + query_squares * 2.0**-27

@@ -50,12 +50,12 @@ def bound_tiles(
     tl.store(highs + program * TILE + lanes, tl.min(high, 1))
 
 
-@triton.jit(do_not_specialize=["row_count", "room"])
+@triton.jit(do_not_specialize=["room"])
 def list_rows(
     queries: Encoded,
     rows: Encoded,
     width: tl.int32,
-    row_count: tl.int32,
+    is_wanted: tl.tensor,
     visitors: tl.tensor,
     starts: tl.tensor,
     aims: tl.tensor,
@@ -63,7 +63,7 @@ def list_rows(
     counts: tl.tensor,
     listed: tl.tensor,
 ) -> None:
-    """Count each seat's rows whose lower bound is within its aim, and list the slots of `room` of them.
+    """Count each seat's wanted rows whose lower bound is within its aim, and list the slots of `room` of them.
 
     A tile is multiplied only with the seats in `visitors[starts[tile] : starts[tile + 1]]`.
     """
@@ -73,7 +73,7 @@ def list_rows(
         visits = first + tl.arange(0, _VISITORS)
         seats = tl.load(visitors + visits, visits < stop, other=0)
         low, _ = _bounds(queries, seats, rows, slots, width)
-        hits = (low <= tl.load(aims + seats)[:, None]) & (visits < stop)[:, None] & (slots < row_count)[None, :]
+        hits = (low <= tl.load(aims + seats)[:, None]) & (visits < stop)[:, None] & tl.load(is_wanted + slots)[None, :]
         before = tl.atomic_add(counts + seats, tl.sum(hits.to(tl.int32), 1), visits < stop, sem="relaxed")
         places = before[:, None] + tl.cumsum(hits.to(tl.int32), 1) - 1
         tl.store(listed + seats[:, None] * room + places, slots[None, :], hits & (places < room))

@@ -8,10 +8,9 @@ import numpy as np
 import torch
 
 from voisin._core.arrays import Floats, Ints, round_up
-from voisin._core.formula import loosen
 from voisin._structures.cuda import kernels
-from voisin._structures.cuda.bound import Coder, Tensor
-from voisin._structures.cuda.storage import TILE_ROWS, Batch, Slab
+from voisin._structures.cuda.bound import Coder, Tensor, above_ties
+from voisin._structures.cuda.storage import PADDING, TILE_ROWS, Batch, Slab
 
 _MOST_LISTED = 2**23  # pairs of a query and a row at a time, at about 40 bytes each
 _SPARE_ROOM = 64  # with twice k, enough for nearly every query unless there are ties or tight clusters
@@ -30,7 +29,7 @@ def shortlists(batch: Batch, slab: Slab, coder: Coder, k: int, known_limits: Flo
     device = batch.values.device
     lows, highs = _bound_tiles(batch, slab)
     limits = torch.tensor(known_limits, device=device)
-    limits = limits.minimum(loosen(coder.key_above(_kth_least(highs.T, k), batch.squares)))
+    limits = limits.minimum(above_ties(coder.key_above(_kth_least(highs.T, k), batch.squares)))
     aims = coder.aim(limits, batch.squares).float()
     is_visited = lows <= aims
     del lows, highs
@@ -42,7 +41,7 @@ def shortlists(batch: Batch, slab: Slab, coder: Coder, k: int, known_limits: Flo
         seats = np.argsort(-needs, kind="stable")[: min(np.count_nonzero(needs), _MOST_LISTED // room)]
         chosen = torch.tensor(seats, device=device)
         served = batch.subset(chosen)
-        counts, rows = _list_rows(served, slab, is_visited[:, chosen], aims[chosen], room)
+        counts, rows = _list_rows(served, slab, is_visited[:, chosen], aims[chosen], k, room)
         overflows = counts > room
         needs[seats] = (counts * overflows).cpu().numpy()
         survives = _refine(served, slab, coder, counts * ~overflows, rows, k, limits[chosen])
@@ -62,16 +61,16 @@ def _bound_tiles(batch: Batch, slab: Slab) -> tuple[Tensor, Tensor]:
     return lows[:, : len(batch.values)], highs[:, : len(batch.values)]
 
 
-def _list_rows(batch: Batch, slab: Slab, is_visited: Tensor, aims: Tensor, room: int) -> tuple[Tensor, Tensor]:
+def _list_rows(batch: Batch, slab: Slab, is_visited: Tensor, aims: Tensor, k: int, room: int) -> tuple[Tensor, Tensor]:
     """How many rows each seat cannot rule out, and the first `room` of them."""
-    (tiles, seats), width, size = is_visited.shape, batch.coded.codes.shape[1], len(slab.values)
+    (tiles, seats), width = is_visited.shape, batch.coded.codes.shape[1]
+    is_wanted = slab.earlier_copies < (k or PADDING)
     visits = is_visited.flatten().nonzero().flatten()
     starts = torch.searchsorted(visits, seats * torch.arange(tiles + 1, device=aims.device), out_int32=True)
     counts, slots = starts.new_zeros(seats), starts.new_zeros((seats, room))
     visitors = visits.remainder_(seats).int()
-    kernels.list_rows[(tiles,)](
-        batch.coded, slab.coded, width, size, visitors, starts, aims, room, counts, slots, **kernels.LIST_ROWS_LAUNCH
-    )
+    inputs = batch.coded, slab.coded, width, is_wanted, visitors, starts, aims, room
+    kernels.list_rows[(tiles,)](*inputs, counts, slots, **kernels.LIST_ROWS_LAUNCH)
     return counts, slab.row_of_slot[slots]
 
 
@@ -82,8 +81,7 @@ def _refine(batch: Batch, slab: Slab, coder: Coder, counts: Tensor, rows: Tensor
     kernels.bound_keys[(rows.numel() // kernels.PAIRS.value,)](
         batch.values, slab.values, slab.divisors, width, room, counts, rows, lows, highs, coder.of_gaps
     )
-    # Loosening once keeps the rows that tie with the k-th, and once more allows for terms that underflow.
-    return lows <= loosen(limits.minimum(loosen(_kth_least(highs, k)))[:, None])
+    return lows <= above_ties(limits.minimum(_kth_least(highs, k)))[:, None]
 
 
 def _kth_least(bounds: Tensor, k: int) -> Tensor:

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import torch
 
-from voisin._core.arrays import Floats, round_up
+from voisin._core.arrays import Array, Floats, round_up
 from voisin._core.points import Points
 from voisin._structures.cuda.bound import Coder, Encoded, Tensor
 from voisin._structures.cuda.kernels import SLICE, TILE
 from voisin._structures.cuda.transfer import upload
 
 TILE_ROWS: int = TILE.value
+PADDING = 2**31 - 1  # as a number of earlier copies, it keeps a slot off every list
 _FACTS = len(Encoded._fields) - 1
 ENCODED_VALUES = 2**24  # at a time: each float64 intermediate takes 128 MiB
 
@@ -22,6 +23,7 @@ class Slab(NamedTuple):
     divisors: Tensor | None
     coded: Encoded
     row_of_slot: Tensor
+    earlier_copies: Tensor  # of each slot's row. Equal rows tie, so only the first k can be among the k nearest
 
 
 class Batch(NamedTuple):
@@ -37,11 +39,11 @@ class Batch(NamedTuple):
 
 def bytes_per_row(points: Points) -> int:
     width: int = points.values.shape[1]
-    bookkeeping = 4 * _FACTS + 4 + 8  # facts, a slot, and perhaps a divisor
+    bookkeeping = 4 * _FACTS + 4 + 4 + 8  # facts, a row number, earlier copies, and perhaps a divisor
     return width * points.values.itemsize + 2 * round_up(width, SLICE.value) + bookkeeping
 
 
-def load_slab(points: Points, span: slice, coder: Coder, threads: int) -> Slab:
+def load_slab(points: Points, earlier_copies: Array, span: slice, coder: Coder, threads: int) -> Slab:
     device = coder.centre.device
     values = upload(points.values[span], device, threads)
     divisors = upload(points.divisors[span], device, threads) if len(points.divisors) else None
@@ -56,7 +58,9 @@ def load_slab(points: Points, span: slice, coder: Coder, threads: int) -> Slab:
         _write(coder.encode(chunk if divisors is None else chunk / divisors[rows, None]), coded, slots[rows])
     for part in coded:
         part[count:] = part[count - 1]  # copies of a row change no minimum of its tile
-    return Slab(values, divisors, coded, slots.argsort().int())
+    copies = values.new_full((len(coded.codes),), PADDING, dtype=torch.int32)
+    copies[slots] = upload(earlier_copies[span], device, threads)
+    return Slab(values, divisors, coded, slots.argsort().int(), copies)
 
 
 def load_batch(queries: Floats, coder: Coder, threads: int) -> Batch:
