@@ -26,6 +26,7 @@ SECTIONS = {
     "hostile": lambda: _module("search").races(_module("search").HOSTILE),
     "planner": lambda: _module("search").planner(),
     "memory": lambda: _module("search").memory(),
+    "dropin": lambda: _module("dropin").report(),
     "tables": lambda: _module("tables").report(),
 }
 
