@@ -49,6 +49,13 @@ def tight_clusters(rng, count, width):
     return gaussian(rng, count, width) + 20 * gaussian(rng, 30, width)[rng.integers(0, 30, count)]
 
 
+def clusters_with_strays(rng, count, width):
+    """Strays lie on the way from one cluster to another, so their neighbours are in both."""
+    centres = 8 * gaussian(rng, 5, width)
+    starts, ends = centres[rng.integers(0, 5, (2, count))]
+    return starts + (ends - starts) * (rng.random((count, 1)) < 0.04) / 2 + gaussian(rng, count, width).round()
+
+
 def sorted_rows(rng, count, width):
     return np.linspace(1, 100, count)[:, None] + gaussian(rng, count, width) / 10
 
@@ -78,6 +85,7 @@ ALL = (
     sentinels,
     far_clusters,
     tight_clusters,
+    clusters_with_strays,
     sorted_rows,
     mixed_scales,
     tiny,

@@ -40,6 +40,12 @@ class Formula(NamedTuple):
         return sums
 
     @method
+    def overlap(self, zeros: Vector, rows: Vector, coordinate: float) -> Vector:
+        """If keys are sums of terms: about how far this term exceeds those that each value has with zero."""
+        alone = self.fold(self.fold(zeros, rows, 0.0, 0), zeros, coordinate, 0)
+        return self.fold(zeros, rows, coordinate, 0) - alone
+
+    @method
     def report(self, key: float) -> float:
         """The distance that a key stands for. It never decreases as the key grows."""
         return key

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voisin._core.arrays import LANES, Floats, Ints
+from voisin._core.arrays import LANES, Array, Floats, Ints
 from voisin._core.collector import Collector, Question, offer_all
 from voisin._core.formula import Formula
 from voisin._core.nearest import Nearest
@@ -18,7 +18,7 @@ from voisin._core.sparse import SparseMatrix
 from voisin._jit import helper, kernel, never_inline
 from voisin._jit.memory import first_bits, lowest_bit, pointer, scratch, without_lowest_bit
 from voisin._jit.pool import run_in_chunks
-from voisin._jit.vector import at_most, full, lane, load, maximum, minimum, store
+from voisin._jit.vector import at_most, full, lane, load, store
 from voisin.metrics.base import Metric
 
 _SLACK = 2.0**-24  # covers the rounding of a sum of 2**28 terms
@@ -32,24 +32,33 @@ class Lists(NamedTuple):
     """Compressed rows or columns. Both arrays of entries end in `LANES` spare items."""
 
     starts: Ints
-    places: Ints
+    places: Array
     values: Floats
 
 
-def _lists(matrix: SparseMatrix) -> Lists:
-    spare = np.zeros(LANES, np.int64)
-    return Lists(matrix.indptr.astype(np.int64), np.append(matrix.indices, spare), np.append(matrix.data, spare))
+def _lists(matrix: SparseMatrix, place_dtype: type = np.int64) -> Lists:
+    spare = np.zeros(LANES, np.int8)
+    return Lists(
+        matrix.indptr.astype(np.int64),
+        np.concatenate([matrix.indices, spare], dtype=place_dtype),
+        np.append(matrix.data, spare),
+    )
 
 
 class Inverted:
     def __init__(self, rows: SparseMatrix, metric: Metric) -> None:
         self._formula, self._is_additive, self._shape = metric.formula, metric.is_additive, rows.shape
         self._rows = _lists(rows)
-        # Only the columns in use get a list, since hashed features come in billions. One more list stays empty.
-        self._used = np.unique(rows.indices)
-        renumbered = (rows.data, np.searchsorted(self._used, rows.indices), rows.indptr)
-        self._columns = _lists(type(rows)(renumbered, (rows.shape[0], len(self._used) + 1)).tocsc())
+        # Hashed features come in billions, and then only the columns in use get a list. One more list stays empty.
+        if rows.shape[1] <= rows.nnz:
+            self._used, lists = np.arange(rows.shape[1]), rows.indices
+        else:
+            self._used, lists = np.unique(rows.indices, return_inverse=True)
         self._bases = self._bases_of(self._rows)
+        # Rows that get no bound keep their entries out of the sums, where they could make NaN.
+        values = np.where(np.repeat(self._bases[:-LANES] > -np.inf, np.diff(rows.indptr)), rows.data, 0)
+        by_column = type(rows)((values, lists, rows.indptr), (rows.shape[0], len(self._used) + 1)).tocsc()
+        self._columns = _lists(by_column, np.int32)
 
     def take(self, ids: slice) -> SparseMatrix:
         from scipy.sparse import csr_array
@@ -143,14 +152,15 @@ def _bound_keys(columns: Lists, bases: Floats, formula: Formula, probe: Probe, q
         return
     for entry in range(probe.queries.starts[query], probe.queries.starts[query + 1]):
         coordinate, stop = probe.queries.values[entry], columns.starts[probe.lists[entry] + 1]
-        alone = formula.fold(zeros, zeros, coordinate, 0)
         for first in range(columns.starts[probe.lists[entry]], stop, LANES):
-            values, ids = load(pointer(columns.values, first), LANES), pointer(columns.places, first)
-            change = formula.fold(zeros, values, coordinate, 0) - formula.fold(zeros, values, 0.0, 0) - alone
-            # An overflow must leave a bound of minus infinity as it is, and never make it NaN.
-            store(changes, minimum(maximum(change, -np.inf), _LARGEST_BASE))
-            for place in range(min(LANES, stop - first)):
-                bound[ids[place]] += changes[place]
+            store(changes, formula.overlap(zeros, load(pointer(columns.values, first), LANES), coordinate))
+            ids = pointer(columns.places, first)
+            if stop - first >= LANES:  # a loop of fixed length, which LLVM unrolls
+                for place in range(LANES):
+                    bound[ids[place]] += changes[place]
+            else:
+                for place in range(stop - first):
+                    bound[ids[place]] += changes[place]
 
 
 @helper

@@ -45,7 +45,9 @@ class Scan(Method):
     def build(self, points: Points | SparseMatrix, metric: Metric, threads: int) -> Structure:
         if is_sparse(points):
             return inverted.Inverted(points, metric)
-        return table.Table(points, metric) if isinstance(metric, Tabulated) else scan.Scan(points, metric, threads)
+        if isinstance(metric, Tabulated):
+            return table.Table(points, metric)
+        return scan.Scan(points, metric, threads, scan.find_clusters(points, metric))
 
     def build_on_gpu(self, points: Points, metric: Metric, threads: int, device: str) -> Structure:
         if is_sparse(points):

@@ -22,7 +22,8 @@ from voisin._core.sparse import SparseMatrix, is_sparse
 from voisin._jit.tile import FORM
 from voisin._structures import Structure
 from voisin._structures.kdtree import KDTree
-from voisin.index.methods import Scan
+from voisin._structures.scan import Scan, find_clusters
+from voisin.index import methods
 from voisin.metrics import Metric
 
 _TYPICAL_K = 10
@@ -59,21 +60,20 @@ class Plan:
 
 
 def choose_structure(points: Points | SparseMatrix, metric: Metric, threads: int, seed: int) -> tuple[Structure, Plan]:
-    def scan(reason: str) -> tuple[Structure, Plan]:
-        return Scan().build(points, metric, threads), Plan("scan", reason)
+    if reason := _why_no_tree(points, metric):
+        return methods.Scan().build(points, metric, threads), Plan("scan", reason)
+    (count, width), survey = points.values.shape, find_clusters(points, metric)
 
-    if is_sparse(points):
-        return scan("Sparse rows are scanned through an inverted index.")
-    count, width = points.values.shape
-    if not metric.per_axis:
-        return scan("The boxes of a tree do not bound this metric.")
-    if count < _FEWEST_PLANNED:
-        return scan("There are too few rows for a tree to skip any.")
+    def scan(reason: str) -> tuple[Structure, Plan]:
+        return Scan(points, metric, threads, survey), Plan("scan", reason)
 
     rng = np.random.default_rng(seed)
     sample = points.take(rng.choice(count, min(count, _GLANCE_ROWS), replace=False))
     close_share, unscreened_share = _glance(sample, count) if width > _NARROW else (0.0, 0.0)
-    affordable = _scan_nanoseconds(count, width, metric, unscreened_share) / _visit_nanoseconds(count, width) / count
+    scan_time = _scan_nanoseconds(count, width, metric, unscreened_share)
+    if survey:  # a query finds its cluster among the centres, and searches that
+        scan_time = sum(_scan_nanoseconds(rows, width, metric, 0) for rows in (count * survey.searched_share, 32))
+    affordable = scan_time / _visit_nanoseconds(count, width) / count
 
     def verdict(share: float, how: str) -> str:
         return f"{how} {_percent(share)} of the rows for a query, and beats a scan below {_percent(affordable)}."
@@ -93,6 +93,14 @@ def choose_structure(points: Points | SparseMatrix, metric: Metric, threads: int
         return tree, Plan("kdtree", verdict(share, "The tree visits"))
     del tree
     return scan(verdict(share, "A tree visits"))
+
+
+def _why_no_tree(points: Points | SparseMatrix, metric: Metric) -> str | None:
+    if is_sparse(points):
+        return "Sparse rows are scanned through an inverted index."
+    if not metric.per_axis:
+        return "The boxes of a tree do not bound this metric."
+    return "There are too few rows for a tree to skip any." if len(points.values) < _FEWEST_PLANNED else None
 
 
 def _glance(sample: Floats, count: int) -> tuple[float, float]:
@@ -132,7 +140,7 @@ def _visit_nanoseconds(count: int, width: int) -> float:
     return 0.7 + width * min(0.11 + 0.012 * doublings + 0.08 * max(0, doublings - 6), 0.35)
 
 
-def _scan_nanoseconds(count: int, width: int, metric: Metric, unscreened_share: float) -> float:
+def _scan_nanoseconds(count: float, width: int, metric: Metric, unscreened_share: float) -> float:
     """For the scan to answer one query."""
     exactly = count * (0.8 + 0.09 * width) + 500
     in_float32 = count * (0.2 + 0.045 * width) + 1800 if metric.norm_degree else math.inf

@@ -25,6 +25,10 @@ class SquaredGaps(Formula):
         gaps = rows - coordinate
         return sums + gaps * gaps
 
+    @method
+    def overlap(self, zeros: Vector, rows: Vector, coordinate: float) -> Vector:
+        return rows * (-2 * coordinate)
+
 
 class SumOfSquares(SquaredGaps):
     @method

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voisin._core.arrays import Floats, aligned_zeros, round_up
+from voisin._core.arrays import Floats, Ints, aligned_zeros, round_up
 from voisin._core.points import Points, for_each_chunk
 from voisin._jit import helper, kernel
 from voisin._jit.memory import Pointer, pointer, scratch
@@ -27,7 +27,9 @@ FACTS = 4
 
 SLACK = 2.0**-20  # sixteen float32 roundings
 _WORD = 4
+# A frame is fitted to a sixteenth of the rows, within these bounds.
 _FRAME_SAMPLE = 256
+_LEAST_FRAME_SAMPLE = 40
 # Within this range, a score neither overflows float32 nor loses more than 2**-100 to underflow.
 _LEAST_VALUE = 2.0**-50
 _GREATEST_VALUE = 2.0**40
@@ -40,34 +42,37 @@ class Frame(NamedTuple):
 
     centre: Floats
     scale: float
+    of_gaps: bool  # keys are squared gaps, which moving leaves alone, rather than negated products
 
 
-def fit_frame(points: Points, centred: bool) -> Frame:
-    count, width = points.values.shape
-    sample = points.take(np.linspace(0, count - 1, min(count, _FRAME_SAMPLE)).astype(np.int64))
-    centre = np.zeros(width)
+def fit_frame(points: Points, ids: Ints, of_gaps: bool) -> Frame:
+    sample = points.take(ids[:: -(-len(ids) // min(max(len(ids) // 16, _LEAST_FRAME_SAMPLE), _FRAME_SAMPLE))])
+    centre = np.zeros(sample.shape[1])
     with np.errstate(over="ignore"):
-        if centred:
+        if of_gaps:
             # Winsorised, so that a few wild values cannot drag the centre away from all the others.
             ranked, tail = np.sort(sample, axis=0), len(sample) // 20
             centre = (ranked.clip(ranked[tail], ranked[-1 - tail]) / len(sample)).sum(axis=0)
         reaches = np.abs(sample - centre).max(axis=1)
     reaches = np.sort(reaches[reaches > 0])
     exponent = math.frexp(reaches[len(reaches) // 2])[1] if len(reaches) else 0
-    return Frame(centre, 2.0 ** -min(max(exponent, -400), 400))
+    return Frame(centre, 2.0 ** -min(max(exponent, -400), 400), of_gaps)
 
 
 class Codes(NamedTuple):
+    frame: Frame
     bytes: NDArray[np.int8]  # (panel, word, point, 4)
     facts: NDArray[np.float32]  # (block, fact, point)
 
 
-def encode_rows(points: Points, frame: Frame, with_squares: bool, threads: int) -> Codes:
-    count, width = points.values.shape
-    codes = _empty_codes(count, width, PANEL_ROWS, STRIPE_ROWS)
+def encode_rows(points: Points, ids: Ints, of_gaps: bool, threads: int) -> Codes:
+    """The codes of the points with these ascending ids."""
+    count, width = len(ids), points.values.shape[1]
+    codes = _empty_codes(fit_frame(points, ids, of_gaps), count, PANEL_ROWS, STRIPE_ROWS)
 
     def fill(start: int, stop: int) -> None:
-        _encode_chunk(points.take(slice(start, stop)), frame, ROW_CODES, with_squares, codes, start)
+        chunk = points.take(slice(start, stop) if count == len(points.values) else ids[start:stop])
+        _encode_chunk(chunk, ROW_CODES, codes, start)
 
     for_each_chunk(fill, count, width, threads)
     codes.facts[-1, BASE, count % STRIPE_ROWS or STRIPE_ROWS :] = np.inf  # padding must not look like good rows
@@ -76,39 +81,29 @@ def encode_rows(points: Points, frame: Frame, with_squares: bool, threads: int) 
 
 def encode_queries(queries: Floats, frame: Frame) -> tuple[Codes, Floats]:
     """The codes, and each query's squared length, which is NaN if it is out of range."""
-    codes = _empty_codes(len(queries), queries.shape[1], TILE_QUERIES, 1)
-    squares = _encode_chunk(queries, frame, QUERY_CODES, False, codes, 0)
+    codes = _empty_codes(frame, len(queries), TILE_QUERIES, 1)
+    squares = _encode_chunk(queries, QUERY_CODES, codes, 0)
     return codes, np.where(squares <= (_GREATEST_VALUE / 4) ** 2, squares, np.nan)
 
 
-def _empty_codes(count: int, width: int, panel: int, block: int) -> Codes:
+def _empty_codes(frame: Frame, count: int, panel: int, block: int) -> Codes:
     count = round_up(count, max(panel, block))
     return Codes(
-        aligned_zeros((count // panel, -(-width // _WORD), panel, _WORD), np.int8),
+        frame,
+        aligned_zeros((count // panel, -(-len(frame.centre) // _WORD), panel, _WORD), np.int8),
         aligned_zeros((count // block, FACTS, block), np.float32),
     )
 
 
-def _encode_chunk(
-    chunk: Floats, frame: Frame, bounds: CodeRange, with_squares: bool, codes: Codes, first: int
-) -> Floats:
+def _encode_chunk(chunk: Floats, bounds: CodeRange, codes: Codes, first: int) -> Floats:
     squares, moved = np.empty(len(chunk)), np.zeros(_WORD * codes.bytes.shape[1])
-    _encode(chunk, frame, bounds, with_squares, codes, first, squares, moved)
+    _encode(chunk, bounds, codes, first, squares, moved)
     return squares
 
 
 @kernel
-def _encode(
-    chunk: Floats,
-    frame: Frame,
-    bounds: CodeRange,
-    with_squares: bool,
-    codes: Codes,
-    first: int,
-    squares: Floats,
-    room: Floats,
-) -> None:
-    (_, words, panel, _), block = codes.bytes.shape, codes.facts.shape[2]
+def _encode(chunk: Floats, bounds: CodeRange, codes: Codes, first: int, squares: Floats, room: Floats) -> None:
+    (_, words, panel, _), block, frame = codes.bytes.shape, codes.facts.shape[2], codes.frame
     moved, centre = pointer(room, 0), pointer(frame.centre, 0)
     for row in range(len(chunk)):
         point = pointer(chunk, row)
@@ -132,14 +127,14 @@ def _encode(
 
         facts = pointer(codes.facts, ((first + row) // block, 0, (first + row) % block))
         if reach > _GREATEST_VALUE:  # so at least four times as long as any query that the screen serves
-            facts[BASE * block], squares[row] = _GREATEST_VALUE**2 / 4 if with_squares else -np.inf, np.nan
+            facts[BASE * block], squares[row] = _GREATEST_VALUE**2 / 4 if frame.of_gaps else -np.inf, np.nan
             continue
         step = total(products) / total(code_squares) if in_range else 0.0
         error_square = square * (1 + 2.0**-32) - step * total(products) + _LEAST_VALUE**2
         facts[STEP * block] = step
         facts[ERROR * block] = math.sqrt(error_square) * (1 + SLACK)
         facts[LENGTH * block] = math.sqrt(square + _LEAST_VALUE**2) * (1 + SLACK)
-        facts[BASE * block] = with_squares * square * (1 - SLACK) - 2 * error_square * (1 + SLACK)
+        facts[BASE * block] = frame.of_gaps * square * (1 - SLACK) - 2 * error_square * (1 + SLACK)
         squares[row] = square * (1 - 2.0**-32)
 
 

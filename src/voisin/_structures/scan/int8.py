@@ -22,20 +22,21 @@ from voisin._jit import helper, method, struct
 from voisin._jit.memory import Pointer, pointer
 from voisin._jit.tile import PANEL_ROWS, TILE_QUERIES, TILE_ROWS, dot_tile, starting_sums
 from voisin._jit.vector import Vector, convert, full, load
-from voisin._structures.scan.codes import BASE, ERROR, FACTS, LENGTH, SLACK, STEP, Codes, Frame, encode_queries
+from voisin._structures.scan.codes import BASE, ERROR, FACTS, LENGTH, SLACK, STEP, Codes, encode_queries
 from voisin._structures.scan.sweep import STRIPE_ROWS
 
 
 @struct
 class Int8Tiles(NamedTuple):
-    rows: Codes
+    panels: NDArray[np.int8]
+    facts: NDArray[np.float32]
     query_bytes: NDArray[np.int8]
     starts: NDArray[np.int32]
     weights: NDArray[np.float32]  # (seat, fact): what each fact of a row is multiplied by
 
     @property
     def row_bytes(self) -> int:
-        return 4 * (int(self.rows.bytes.shape[1]) + FACTS)
+        return 4 * (int(self.panels.shape[1]) + FACTS)
 
     @method
     def row_lanes(self) -> Vector:
@@ -48,11 +49,11 @@ class Int8Tiles(NamedTuple):
     @method
     def score(self, first: int, offset: int, seat: int) -> tuple[Vector, ...]:
         row, group = first + offset, seat // TILE_QUERIES
-        row_bytes = pointer(self.rows.bytes, (row // PANEL_ROWS, 0, row % PANEL_ROWS))
-        words = self.rows.bytes.shape[1]
+        row_bytes = pointer(self.panels, (row // PANEL_ROWS, 0, row % PANEL_ROWS))
+        words = self.panels.shape[1]
         a, b, c, d = dot_tile(row_bytes, pointer(self.query_bytes, group), pointer(self.starts, group), words)
         facts, weights = (
-            pointer(self.rows.facts, (row // STRIPE_ROWS, 0, row % STRIPE_ROWS)),
+            pointer(self.facts, (row // STRIPE_ROWS, 0, row % STRIPE_ROWS)),
             pointer(self.weights, seat),
         )
         return (
@@ -97,8 +98,8 @@ class Int8Gauge(NamedTuple):
         return bound + abs(bound) * SLACK + 2.0**-100
 
 
-def int8_screen(rows: Codes, frame: Frame, of_gaps: bool, queries: Floats) -> tuple[Int8Tiles, Int8Gauge]:
-    codes, squares = encode_queries(queries, frame)
+def int8_screen(rows: Codes, queries: Floats) -> tuple[Int8Tiles, Int8Gauge]:
+    codes, squares = encode_queries(queries, rows.frame)
     weights = np.zeros((len(codes.facts), FACTS), np.float32)
-    tiles = Int8Tiles(rows, codes.bytes, starting_sums(codes.bytes), weights)
-    return tiles, Int8Gauge(codes.facts, weights, squares, frame.scale, of_gaps)
+    tiles = Int8Tiles(rows.bytes, rows.facts, codes.bytes, starting_sums(codes.bytes), weights)
+    return tiles, Int8Gauge(codes.facts, weights, squares, rows.frame.scale, rows.frame.of_gaps)

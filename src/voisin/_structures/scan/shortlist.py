@@ -21,7 +21,7 @@ from voisin._jit import helper, method, never_inline, struct
 from voisin._jit.memory import Pointer, pointer
 from voisin._jit.tile import TILE_QUERIES
 
-_LEAST_CAPACITY = 1024
+_CAPACITY = 1024
 
 # The columns of `tallies`.
 _HELD = 0
@@ -76,13 +76,14 @@ class Shortlist(NamedTuple):
         _settle(self, seat, True)
 
 
-def capacity_for(k: int) -> int:
-    return _LEAST_CAPACITY + 8 * k
+def capacity_for(k: int, rows: int) -> int:
+    """A list is emptied when it is half full, which that of a short track need never be."""
+    return min(_CAPACITY + 8 * k, 2 * rows + 4 * LARGEST_OFFER)
 
 
 @contextlib.contextmanager
-def empty_shortlist(gauge: Gauge, exact: ExactKeys, k: int) -> Iterator[Shortlist]:
-    seats, capacity = round_up(len(exact.numbers), TILE_QUERIES), capacity_for(k)
+def empty_shortlist(gauge: Gauge, exact: ExactKeys, k: int, rows: int) -> Iterator[Shortlist]:
+    seats, capacity = round_up(len(exact.numbers), TILE_QUERIES), capacity_for(k, rows)
     # The wider the rows, the dearer an exact key is beside a place on the list.
     patience = min(max(k, GATHER_LANES) * (3 + exact.queries.shape[1] // 64), capacity // 2)
     limits, tallies = np.full(seats, np.nan, np.float32), np.zeros((seats, 3), np.int64)

@@ -6,7 +6,6 @@ its limit. Blocks come in a scrambled order, or on sorted data each would beat a
 """
 
 import math
-import sys
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
@@ -20,7 +19,7 @@ from voisin._jit.memory import Pointer, count_bits, first_bits, pointer, scratch
 from voisin._jit.pool import checkpoint
 from voisin._jit.ranking import empty_podium, enter_podium
 from voisin._jit.tile import TILE_QUERIES
-from voisin._jit.vector import Vector, any_at_most, at_most, count_lanes, counting, lane, load, minimum, store
+from voisin._jit.vector import Vector, any_at_most, at_most, count_lanes, lane, load, minimum, store
 
 STRIPE_ROWS = LARGEST_OFFER  # a multiple of every tile's rows
 _BLOCK_BYTES = 2**18  # half of a small second-level cache
@@ -49,10 +48,18 @@ class Tiles(Protocol):
         """The scores of those rows for each of the `TILE_QUERIES` seats from `seat` on."""
 
 
+class Track(NamedTuple):
+    """The rows of a sweep, in the order in which its tiles hold them."""
+
+    ids: Ints
+    masks: Ints  # for each stripe, which of its rows take part
+
+
 class Leg(NamedTuple):
     """Steps `start` up to `stop` of a tour that visits block `step * stride % blocks` at each."""
 
-    masks: Ints  # for each stripe, which of its rows take part
+    ids: Ints
+    masks: Ints
     block_rows: int
     blocks: int
     stride: int
@@ -72,10 +79,10 @@ def rows_per_block(row_bytes: int) -> int:
     return STRIPE_ROWS * min(max(1, _BLOCK_BYTES // (STRIPE_ROWS * row_bytes)), _MOST_STRIPES)
 
 
-def tour(masks: Ints, tiles: Tiles, collector: Collector) -> Iterator[Leg]:
+def tour(track: Track, tiles: Tiles, collector: Collector) -> Iterator[Leg]:
     """Every block once, in legs that start short and stay short enough to stop between."""
-    block_rows = min(rows_per_block(tiles.row_bytes), STRIPE_ROWS * len(masks))
-    blocks = -(-len(masks) * STRIPE_ROWS // block_rows)
+    block_rows = min(rows_per_block(tiles.row_bytes), STRIPE_ROWS * len(track.masks))
+    blocks = -(-len(track.masks) * STRIPE_ROWS // block_rows)
     stride = round(blocks * _GOLDEN_RATIO)
     while math.gcd(stride, blocks) != 1:
         stride += 1
@@ -87,7 +94,7 @@ def tour(masks: Ints, tiles: Tiles, collector: Collector) -> Iterator[Leg]:
     while start < blocks:
         checkpoint()
         stop = min(blocks, start + min(longest, 4 + 7 * start))
-        yield Leg(masks, block_rows, blocks, stride, start, stop, scores, podium)
+        yield Leg(*track, block_rows, blocks, stride, start, stop, scores, podium)
         start = stop
 
 
@@ -133,8 +140,7 @@ def _offer_block(
 ) -> None:
     """Offer the rows whose scores are within the limit. If they are many, the best few go first and tighten it."""
     stripes, limit = rows // STRIPE_ROWS, pointer(collector.limits, seat)
-    waiting, ids = scratch(np.int64, _MOST_STRIPES), scratch(np.int64, STRIPE_ROWS)
-    passed = 0
+    waiting, passed = scratch(np.int64, _MOST_STRIPES), 0
     for stripe in range(stripes):
         stripe_scores = load(pointer(scores, stripe * STRIPE_ROWS), STRIPE_ROWS)
         waiting[stripe] = (
@@ -152,8 +158,7 @@ def _offer_block(
                 hits = waiting[stripe] & at_most(load(own, STRIPE_ROWS), bar if bar < limit[0] else limit[0])
                 if hits:
                     waiting[stripe] ^= hits
-                    store(ids, counting(first + stripe * STRIPE_ROWS, sys.maxsize, STRIPE_ROWS))
-                    collector.offer(seat, own, ids, hits)
+                    collector.offer(seat, own, pointer(leg.ids, first + stripe * STRIPE_ROWS), hits)
         if not is_seeding:
             return
         collector.tighten(seat)
