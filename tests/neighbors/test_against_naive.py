@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, sparse, special
 from scipy.spatial.distance import cdist
 from sklearn.metrics import DistanceMetric, pairwise_distances
+from sklearn.neighbors import KernelDensity
 
 import voisin
 from voisin import neighbors
@@ -97,6 +98,7 @@ def inputs(kind):
             lambda a, b: math.dist(*sparse.vstack([a, b]).toarray()),
             *map(sparse.csr_array, (ROWS[:30], QUERIES)),
         ),
+        "function": (math.dist, ROWS[:30], QUERIES),
         "table": ("precomputed", *tables),
         "graph": ("precomputed", *map(full_graph, tables)),
         "graph, then table": ("precomputed", full_graph(tables[0]), tables[1]),
@@ -109,6 +111,7 @@ def inputs(kind):
     [
         "dense",
         "sparse",
+        "function",
         "sparse function",
         "table",
         "graph",
@@ -131,6 +134,19 @@ def test_every_kind_of_input_gives_the_order_of_distance_then_id(kind):
             assert [each.tolist() for each in ids] == ranked(table, radius)
             assert_array_equal(np.concatenate(distances), np.concatenate(list(map(np.take, table, ids))))
         assert [each.tolist() for each in model.radius_neighbors(X, 2)[1]] == list(map(sorted, ranked(table, 2)))
+
+
+def test_a_function_may_be_negative_and_in_a_tree_round_below_zero():
+    model = neighbors.NearestNeighbors(metric=lambda a, b: -a @ b).fit(ROWS)
+    assert model.kneighbors(QUERIES, return_distance=False).tolist() == [ids[:5] for ids in ranked(-QUERIES @ ROWS.T)]
+    tree = neighbors.BallTree(ROWS, metric=lambda a, b: math.dist(a, b) - 1e-16)
+    assert not tree.query(ROWS)[0].any()
+
+
+def test_pairs_are_counted_for_radii_in_any_order():
+    radii = [2, 0, 1, -1]
+    counts = neighbors.KDTree(ROWS).two_point_correlation(QUERIES, radii)
+    assert counts.tolist() == [np.sum(cdist(QUERIES, ROWS) <= radius) for radius in radii]
 
 
 def test_a_constant_row_is_at_correlation_distance_one():
@@ -166,6 +182,18 @@ def test_votes_and_means(weights, by_radius, leave_one_out):
     assert_allclose(classifier.predict_proba(queries), shares / shares.sum(axis=2, keepdims=True))
     assert_array_equal(classifier.predict(queries), shares.argmax(axis=2).T)
     assert_allclose(regressor.predict(queries), means)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_a_vote_among_hundreds_of_classes(weights):
+    rows, queries = grid(900, 4), grid(200, 4, seed=2) + 0.5
+    labels = np.random.default_rng(0).integers(-200, 200, len(rows))
+    table = cdist(queries, rows)
+    expected = [
+        np.bincount(labels[ids[:60]] + 200, naive_weights(weights, own[ids[:60]])).argmax() - 200
+        for own, ids in zip(table, ranked(table), strict=True)
+    ]
+    assert neighbors.KNeighborsClassifier(60, weights=weights).fit(rows, labels).predict(queries).tolist() == expected
 
 
 def test_local_outlier_factor():
@@ -215,8 +243,6 @@ def test_density_is_the_weighted_mean_of_kernels_of_unit_volume(kernel, width, b
 @pytest.mark.parametrize("kernel", ["gaussian", "tophat"])
 @pytest.mark.parametrize("weights", [None, np.arange(80) % 3])
 def test_a_seed_draws_the_sample_that_scikit_learn_draws(kernel, weights):
-    from sklearn.neighbors import KernelDensity
-
     ours, theirs = (
         kind(kernel=kernel, bandwidth=0.3).fit(ROWS, sample_weight=weights).sample(50, random_state=0)
         for kind in (neighbors.KernelDensity, KernelDensity)

@@ -47,8 +47,8 @@ class DensityCollector(NamedTuple):
     wanted: int
     shape: int
     bandwidth: float
-    depth: float  # a term whose logarithm is this far below the largest is left out
-    weights: Floats  # at most 1; their logarithms, for a kernel without an edge
+    depth: float  # a row is left out if the logarithm of its kernel is this far below that of the largest term
+    weights: Floats  # their logarithms, for a kernel without an edge
     limits: Floats
     queries: Ints
     peaks: Floats  # a seat's sum is `sums * exp(peaks)`
@@ -94,7 +94,7 @@ class DensityCollector(NamedTuple):
 class Density:
     """Asks for `log(sum(weight * kernel(distance / bandwidth)))`, leaving out at most `tolerance` of each sum.
 
-    There is a weight for each row, from 0 to 1.
+    There is a weight for each row. They add up to 1, and `log_weights` has their logarithms.
     """
 
     formula: Formula
@@ -102,13 +102,9 @@ class Density:
     bandwidth: float
     tolerance: float
     weights: Floats
+    log_weights: Floats
     logs: Floats
     k: int = 0
-
-    def __post_init__(self) -> None:
-        if self.shape < Shape.TOPHAT:
-            with np.errstate(divide="ignore"):
-                self.weights = np.log(self.weights)
 
     def collector(self, seats: int) -> DensityCollector:
         return DensityCollector(
@@ -116,8 +112,8 @@ class Density:
             sys.maxsize,
             int(self.shape),
             self.bandwidth,
-            math.log(len(self.weights) / min(max(self.tolerance, sys.float_info.epsilon / 2), 1)),
-            self.weights,
+            -math.log(min(max(self.tolerance, sys.float_info.epsilon / 2), 1)),
+            self.weights if self.shape >= Shape.TOPHAT else self.log_weights,
             np.full(seats, np.nan),
             np.empty(seats, np.int64),
             np.empty(seats),

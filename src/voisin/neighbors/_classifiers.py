@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,9 @@ from voisin.neighbors._base import KNeighborsMixin, NeighborsBase, RadiusNeighbo
 from voisin.neighbors._validation import checked_fit
 from voisin.neighbors._voting import Poll, poll_nearest, poll_within
 from voisin.rules import TIE_BREAKS, Vote, Voters
+
+# With more classes than this, sorting a query's few labels is quicker than a tally of every class.
+_MOST_TALLIED = 256
 
 
 class _Classifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
@@ -31,11 +34,10 @@ class _Classifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
             message = "A column-vector y was passed when a 1d array was expected: pass y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
             labels = labels[:, 0]
-        check_classification_targets(labels)
-        outputs = [np.unique(column, return_inverse=True) for column in labels.reshape(len(labels), -1).T]
+        outputs = [_encode(column) for column in labels.reshape(len(labels), -1).T]
         self.outputs_2d_ = labels.ndim == 2
         self._classes = [classes for classes, _ in outputs]
-        self._votes = [Vote(codes, None, TIE_BREAKS["smallest"], seed=0) for _, codes in outputs]
+        self._votes = [_vote_on(codes) for _, codes in outputs]
         self.classes_ = self._classes if self.outputs_2d_ else self._classes[0]
         self._fit_outliers()
         return self
@@ -47,9 +49,9 @@ class _Classifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
 
         def decide(queries: Array | slice, voters: Voters) -> None:
             for output, vote in enumerate(self._votes):
-                labels[queries, output] = self._classes[output][_tally(vote, voters).argmax(axis=1)]
+                labels[queries, output] = self._classes[output][_winners(vote, voters)]
 
-        poll.take(decide, max(map(len, self._classes)))
+        poll.take(decide, min(max(map(len, self._classes)), _MOST_TALLIED))
         if len(poll.lonely):
             labels[poll.lonely] = self._outlier_labels(poll)
         return labels if self.outputs_2d_ else labels[:, 0]
@@ -86,6 +88,39 @@ class _Classifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
                 message = f"Outlier label {label} is not in training classes, so outliers get no probability at all."
                 warnings.warn(message, stacklevel=3)
         return self.outlier_label_
+
+
+def _encode(labels: Array) -> tuple[Array, Array]:
+    """The classes in order, and each label's place among them, in few bytes so that votes read from cache."""
+    is_small = labels.dtype.kind == "i" and 0 <= labels.min() <= labels.max() < len(labels)
+    classes = np.flatnonzero(np.bincount(labels)).astype(labels.dtype) if is_small else np.unique(labels)
+    # The check sorts what it is given, and warns if most of it is distinct.
+    check_classification_targets(min(labels, classes.repeat(2), key=len))
+    dtype = np.min_scalar_type(-len(classes))
+    if is_small:
+        return classes, np.searchsorted(classes, np.arange(classes[-1] + 1)).astype(dtype)[labels]
+    return classes, np.searchsorted(classes, labels).astype(dtype)
+
+
+def _winners(vote: Vote, voters: Voters) -> Array:
+    if vote.width <= _MOST_TALLIED:
+        return np.asarray(_tally(vote, voters).argmax(axis=1))
+    # Each query numbers its own classes from 0, in order, and the vote is among those numbers.
+    labels = vote.labels[voters.sites]
+    order = labels.argsort(axis=1, kind="stable")
+    labels = np.take_along_axis(labels, order, axis=1)
+    numbers = (np.diff(labels, axis=1, prepend=labels[:, :1]) > 0).cumsum(axis=1)
+    own = replace(
+        voters,
+        sites=np.arange(order.size).reshape(order.shape),
+        weights=np.take_along_axis(voters.weights, order, axis=1),
+    )
+    best = _tally(_vote_on(numbers.ravel()), own).argmax(axis=1, keepdims=True)
+    return np.take_along_axis(labels, (numbers == best).argmax(axis=1, keepdims=True), axis=1)[:, 0]
+
+
+def _vote_on(labels: Array) -> Vote:
+    return Vote(labels, None, TIE_BREAKS["smallest"], seed=0)
 
 
 def _tally(vote: Vote, voters: Voters) -> Floats:

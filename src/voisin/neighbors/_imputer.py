@@ -1,5 +1,6 @@
 """Imputation from the nearest rows: Troyanskaya and others, "Missing value estimation methods for DNA microarrays"."""
 
+import functools
 import math
 from dataclasses import dataclass, field
 from numbers import Real
@@ -14,6 +15,7 @@ from voisin import metrics
 from voisin._core.arrays import Array, Floats
 from voisin.index import Index
 from voisin.neighbors._donors import Donors, find_donors
+from voisin.neighbors._metrics import without_rounding_below_zero
 from voisin.neighbors._validation import COUNT, FUNCTION, check_fitted, checked_fit, one_of, threads_for
 from voisin.neighbors._voting import ask_function, weigh
 
@@ -120,7 +122,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type
         return table, np.isnan(table) if by_nan else table == self._marker
 
     def _build_index(self, rows: Array) -> Index:
-        metric = metrics.Custom(self._measure) if callable(self.metric) else metrics.NanEuclidean()
+        function = functools.partial(without_rounding_below_zero, self._measure)
+        metric = metrics.Custom(function) if callable(self.metric) else metrics.NanEuclidean()
         return Index(rows, metric, threads=threads_for(None))
 
     def _measure(self, query: Floats, row: Floats) -> float:

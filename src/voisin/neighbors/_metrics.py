@@ -10,12 +10,15 @@ from sklearn import neighbors
 from sklearn.metrics import DistanceMetric
 
 from voisin import metrics
+from voisin._core.arrays import Floats
 
 VALID_METRICS: dict[str, list[str]] = {name: list(valid) for name, valid in neighbors.VALID_METRICS.items()}
 """The metric names that each `algorithm` accepts. They are scikit-learn's, so that the same settings are valid."""
 
 VALID_METRICS_SPARSE: dict[str, Any] = {name: valid.copy() for name, valid in neighbors.VALID_METRICS_SPARSE.items()}
 """Those of them that it accepts for sparse rows."""
+
+_ROUNDING = 1e-6  # a few units in the last place of a float32 near 1
 
 _SYNONYMS = {
     "cityblock": "manhattan",
@@ -63,6 +66,12 @@ def translate(metric: Any, params: Mapping[str, Any]) -> metrics.Metric:
     if params and (unknown := params.keys() - inspect.signature(make).parameters.keys()):
         raise ValueError(f"metric={metric!r} takes no parameter {min(unknown)!r}.")
     return make(**params)
+
+
+def without_rounding_below_zero(function: Callable[..., float], query: Floats, row: Floats) -> float:
+    """An index refuses a negative distance, and a formula such as `1 - cos` can round to one."""
+    distance = function(query, row)
+    return 0.0 if -_ROUNDING < distance < 0 else distance
 
 
 def _describe(metric: DistanceMetric) -> tuple[Any, dict[str, Any]]:

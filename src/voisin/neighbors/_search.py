@@ -57,7 +57,7 @@ class Search(ABC):
 def search_for(rows: Any, metric: metrics.Metric, threads: int | None = None) -> Search:
     if isinstance(metric, metrics.Cosine | metrics.Correlation):
         return AngleSearch(rows, metric, threads)
-    if isinstance(metric, metrics.Precomputed) or (isinstance(metric, metrics.Custom) and sparse.issparse(rows)):
+    if isinstance(metric, metrics.Precomputed | metrics.Custom):
         return ListedSearch(rows, metric, threads)
     return IndexSearch(rows, metric, threads)
 
@@ -147,7 +147,11 @@ def _blank_pairs(numbers: Ints, ids: Ints) -> tuple[Ints, Floats, Ints]:
 
 
 class ListedSearch(Search):
-    """Distances that the queries list themselves, or that a user's function gives for sparse rows."""
+    """Distances that the queries list themselves, or that a user's function gives.
+
+    An index would copy the whole table of distances, and takes no graph, and no function of sparse rows or with
+    negative values.
+    """
 
     def nearest(self, queries: Any, k: int) -> tuple[Floats, Ints]:
         if not self._is_graph(queries):
@@ -189,14 +193,22 @@ class ListedSearch(Search):
     def _distances(self, queries: Any) -> Floats:
         if not isinstance(self.metric, metrics.Custom):
             return np.asarray(queries)
-        rows = [self.rows[[row]] for row in range(self.rows.shape[0])]
-        asked = (queries[[number]] for number in range(queries.shape[0]))
-        distances = np.array([[self.metric.function(query, row) for row in rows] for query in asked], np.float64)
+        function, rows = self.metric.function, _single(self.rows)
+        distances = np.array(
+            [np.array([function(query, row) for row in rows], np.float64) for query in _single(queries)]
+        )
         if np.isnan(distances).any():
             raise ValueError(
                 f"metric returned NaN for row {np.argwhere(np.isnan(distances))[0, 1]} of the fitted rows."
             )
         return distances.reshape(-1, len(rows))
+
+
+def _single(matrix: Any) -> list[Any]:
+    """Each row as a function takes it: a sparse matrix of one row, or a vector of floats of its own."""
+    if sparse.issparse(matrix):
+        return [matrix[[row]] for row in range(matrix.shape[0])]
+    return list(matrix.astype(np.float64))
 
 
 def _neighborhoods(graph: Any) -> Neighborhoods:

@@ -1,5 +1,6 @@
 """`KDTree` and `BallTree`: scikit-learn's interface to a bare search. Each takes whichever method is fastest."""
 
+import functools
 import math
 from numbers import Real
 from typing import Any, ClassVar, NoReturn
@@ -13,7 +14,7 @@ from voisin import metrics
 from voisin._core.arrays import Array, Floats, Ints
 from voisin._core.density import Density, Shape
 from voisin.neighbors._graphs import split_neighbors
-from voisin.neighbors._metrics import VALID_METRICS, translate
+from voisin.neighbors._metrics import VALID_METRICS, translate, without_rounding_below_zero
 from voisin.neighbors._search import IndexSearch
 from voisin.neighbors._validation import LENGTH, as_sample_weights, check_parameter, check_parameters, threads_for
 
@@ -31,10 +32,11 @@ class Tree:
         if not isinstance(metric, DistanceMetric) and name not in self.valid_metrics:
             raise ValueError(f"invalid metric for {type(self).__name__}: {metric!r} is not in {self.valid_metrics}.")
         rows, distance = _as_rows(data), translate(metric, kwargs)
-        if isinstance(distance, metrics.Custom) and not isinstance(
-            distance.function(rows[0], rows[0]), Real | np.ndarray
-        ):
-            raise TypeError("Custom distance function must accept two vectors and return a float.")
+        if isinstance(distance, metrics.Custom):
+            first = rows[0].astype(np.float64)
+            if not isinstance(distance.function(first, first), Real | np.ndarray):
+                raise TypeError("Custom distance function must accept two vectors and return a float.")
+            distance = metrics.Custom(functools.partial(without_rounding_below_zero, distance.function))
         self.sample_weight = None if sample_weight is None else as_sample_weights(sample_weight, len(rows))
         self.sum_weight = float(len(rows) if self.sample_weight is None else self.sample_weight.sum())
         self._search = IndexSearch(rows, distance, threads_for(None))
@@ -104,13 +106,12 @@ class Tree:
         """
         check_parameters("kernel_density", kernel=kernel, atol=atol, rtol=rtol)
         check_parameter("kernel_density", "h", h, LENGTH)
-        queries, shape, (count, width) = _as_rows(X), Shape[kernel.upper()], self._search.rows.shape
-        weights = np.ones(count) if self.sample_weight is None else self.sample_weight
-        heaviest, logs = weights.max(), np.empty(len(queries))
+        queries, shape, width = _as_rows(X), Shape[kernel.upper()], self._search.rows.shape[1]
+        logs = np.empty(len(queries))
         self._search.index._ask(
-            queries, lambda formula, span: Density(formula, shape, float(h), rtol, weights / heaviest, logs[span])
+            queries, lambda formula, span: Density(formula, shape, float(h), rtol, *self._shares, logs[span])
         )
-        logs += math.log(heaviest) - _log_volume(shape, width) - width * math.log(h)
+        logs += math.log(self.sum_weight) - _log_volume(shape, width) - width * math.log(h)
         return logs if return_log else np.exp(logs)
 
     def two_point_correlation(self, X: ArrayLike, r: ArrayLike, dualtree: bool = False) -> Ints:
@@ -120,6 +121,15 @@ class Tree:
             raise ValueError(f"r must be a number or a 1-D array, but it has shape {radii.shape}.")
         count = self._search.index.count_radius
         return np.array([0 if radius < 0 else count(queries, radius).sum() for radius in radii], np.int64)
+
+    @functools.cached_property
+    def _shares(self) -> tuple[Floats, Floats]:
+        """Each row's share of the weight, and its logarithm."""
+        shares = (
+            np.ones(len(self._search.rows)) if self.sample_weight is None else self.sample_weight
+        ) / self.sum_weight
+        with np.errstate(divide="ignore"):
+            return shares, np.log(shares)
 
     def _refuse_internals(self) -> NoReturn:
         raise NotImplementedError(
