@@ -70,6 +70,12 @@ class NearestCollector(NamedTuple):
     def narrow(self, seat: int, keys: Pointer, lanes: int) -> int:
         """Tighten the limit by these keys, and return a mask of the keys that are still within it."""
         podium, place = load(pointer(self.keys, seat), LANES), 0
+        if self.wanted == 1:  # only the least key can get on it, and finding that is quicker
+            least = np.inf
+            while lanes:
+                place, lanes = lowest_bit(lanes), without_lowest_bit(lanes)
+                least = least if least < keys[place] else keys[place]
+            podium = enter_podium(podium, least)
         while lanes:
             place, lanes = lowest_bit(lanes), without_lowest_bit(lanes)
             podium = enter_podium(podium, keys[place])
