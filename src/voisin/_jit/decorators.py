@@ -20,12 +20,16 @@ from numba.extending import models, overload, overload_method, register_model, t
 
 from voisin._jit.cache import KernelCache
 from voisin._jit.emit import Primitive, primitive
+from voisin._jit.pipeline import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
-_INLINED = {"strict": False, "jit_options": {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}}
+_INLINED = {
+    "strict": False,
+    "jit_options": {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True, "pipeline_class": HelperCompiler},
+}
 
 if hasattr(os, "register_at_fork"):  # a child forked in mid-compilation would inherit a held lock
     os.register_at_fork(
