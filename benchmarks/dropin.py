@@ -74,6 +74,11 @@ def radius_graph(radius):
     return lambda package, rows, _: package.radius_neighbors_graph(rows, radius, mode="distance").sum(axis=1)
 
 
+def radius_lists(package, rows, queries):
+    lists = package.NearestNeighbors(radius=0.04).fit(rows).radius_neighbors(queries)[0]
+    return [own.sum() for own in lists[:1000]]
+
+
 def outlier_factors(package, rows, _):
     return package.LocalOutlierFactor().fit(rows).negative_outlier_factor_
 
@@ -134,6 +139,7 @@ JOBS = (
     Job("Mahalanobis, correlated", drawn(correlated, 20_000, 16, 1000), mahalanobis, 5),
     Job("Radius graph, uniform, 30 a row", own_queries(uniform, 200_000, 3), radius_graph(0.033), 5),
     Job("Radius graph, Gaussian, 16 a row", own_queries(gaussian, 20_000, 32), radius_graph(5), 5),
+    Job("Radius lists, uniform, 26 a row", own_queries(uniform, 100_000, 3), radius_lists, 5),
     Job("Local outlier factor, Gaussian", own_queries(gaussian, 100_000, 4), outlier_factors, 5),
     Job("Local outlier factor, Gaussian", own_queries(gaussian, 20_000, 32), outlier_factors, 5),
     Job("Density, Gaussian kernel", drawn(gaussian, 20_000, 2, 2000), density(bandwidth="scott"), 5),
@@ -150,6 +156,7 @@ JOBS = (
         density(bandwidth=0.4, kernel="epanechnikov"),
         5,
     ),
+    Job("Density, Gaussian kernel", drawn(gaussian, 10_000, 32, 1000), density(), 5),
     Job("Sparse text, cosine", glosses, distances("cosine"), 3),
     Job("Sparse text, Euclidean", glosses, distances(), 3),
 )
