@@ -18,8 +18,9 @@ from benchmarks.search import drawn, gaussian, uniform
 from benchmarks.timing import best_seconds, table, timed
 
 K = 10
-_SINGLE_ROWS = 100
-_STEADY_SECONDS = 1  # a longer call varies little, and is timed once
+_LABELS = np.random.default_rng(0).integers(3, size=500_000)
+_SINGLE_ROWS = 50
+_STEADY_SECONDS = 0.1  # a longer call varies little, and is timed once
 
 
 def library(package, imputer, **settings):
@@ -55,7 +56,7 @@ def distances(metric="minkowski", **settings):
 
 
 def labels_of(rows):
-    return np.random.default_rng(0).integers(3, size=len(rows))
+    return _LABELS[: len(rows)]
 
 
 def classify(package, rows, queries):
@@ -242,7 +243,7 @@ def shell_cost():
         call(OURS, rows, queries)
         pairs = [
             (timed(lambda: voisin.Index(rows).query(queries, K))[0], timed(lambda: call(OURS, rows, queries))[0])
-            for _ in range(4)
+            for _ in range(3)
         ]
         bare, shell = np.min(pairs, axis=0)
         added = shell / bare - 1
