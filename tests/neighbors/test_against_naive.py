@@ -196,6 +196,13 @@ def test_a_vote_among_hundreds_of_classes(weights):
     assert neighbors.KNeighborsClassifier(60, weights=weights).fit(rows, labels).predict(queries).tolist() == expected
 
 
+@pytest.mark.parametrize("classes", [np.int8([0, 127]), np.arange(-1, 128), np.arange(128), np.array([True, False])])
+def test_labels_come_back_as_they_were_given(classes):
+    labels = np.resize(classes, 300)
+    rows = np.arange(300.0)[:, None]
+    assert_array_equal(neighbors.KNeighborsClassifier(1).fit(rows, labels).predict(rows), labels, strict=True)
+
+
 def test_local_outlier_factor():
     rows, queries, k = grid(300, 3, levels=9), grid(40, 3, seed=1, levels=14), 7
     own = without_self(cdist(rows, rows))

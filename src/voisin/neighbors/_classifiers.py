@@ -76,9 +76,10 @@ class _Classifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
     def _poll(self, X: Any) -> Poll: ...
 
     def _fit_outliers(self) -> None:
-        """Settle what a query without neighbours gets, if there can be one."""
+        """Set `outlier_label_`, if a query can be without neighbours."""
 
     def _outlier_labels(self, poll: Poll) -> Any:
+        """What the queries without neighbours get. Only a radius leaves any."""
         if self.outlier_label_ is None:
             raise ValueError(
                 f"No neighbors found for test samples {poll.lonely!r}: use a larger radius, or set outlier_label."
@@ -98,7 +99,7 @@ def _encode(labels: Array) -> tuple[Array, Array]:
     check_classification_targets(min(labels, classes.repeat(2), key=len))
     dtype = np.min_scalar_type(-len(classes))
     if is_small:
-        return classes, np.searchsorted(classes, np.arange(classes[-1] + 1)).astype(dtype)[labels]
+        return classes, np.searchsorted(classes, np.arange(int(classes[-1]) + 1)).astype(dtype)[labels]
     return classes, np.searchsorted(classes, labels).astype(dtype)
 
 
