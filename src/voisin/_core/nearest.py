@@ -1,7 +1,7 @@
 """The collector of the k nearest rows.
 
 Rows are appended to a buffer, and put in order only when it is full or the search is over. For small k the
-limit meanwhile comes from a sorted vector of the best keys, which takes a new key without a branch. For
+limit meanwhile comes from a *podium*: a vector of the best keys, which takes a new key without a branch. For
 large k it comes from cutting the buffer back to k, which costs less for each row than a heap does.
 
 Rows are ranked by the distance that is reported, never by key: two keys can share a square root.
@@ -23,7 +23,6 @@ from voisin._jit.vector import at_most, lane, load, store
 
 _LAST_LANE = LANES - 1
 
-
 # The columns of `tallies`.
 _QUERY = 0
 _HELD = 1  # rows in the buffer
@@ -39,7 +38,7 @@ class NearestCollector(NamedTuple):
     empty_podium: Floats
     limits: Floats
     tallies: Ints
-    keys: Floats  # for each seat: the vector of best keys, then the buffer
+    keys: Floats  # for each seat: the podium, then the buffer
     ids: Ints
     out_distances: Floats
     out_ids: Ints
@@ -59,10 +58,8 @@ class NearestCollector(NamedTuple):
     def offer(self, seat: int, keys: Pointer, ids: Pointer, lanes: int) -> None:
         if self.wanted <= LANES:
             lanes &= self.narrow(seat, keys, lanes)
-        tally = pointer(self.tallies, seat)
-        tally[_HELD] = append(
-            pointer(self.keys, (seat, LANES)), pointer(self.ids, seat), tally[_HELD], keys, ids, lanes
-        )
+        tally, held_keys = pointer(self.tallies, seat), pointer(self.keys, (seat, LANES))
+        tally[_HELD] = append(held_keys, pointer(self.ids, seat), tally[_HELD], keys, ids, lanes)
         if tally[_HELD] >= self.cut_at:
             self.cut(seat, self.wanted - 1)
 
@@ -94,11 +91,7 @@ class NearestCollector(NamedTuple):
     @method
     def cut(self, seat: int, sorted_from: int) -> None:
         """Keep the best `wanted` rows, with those from place `sorted_from` on in order."""
-        tally, keys, ids = (
-            pointer(self.tallies, seat),
-            pointer(self.keys, (seat, LANES)),
-            pointer(self.ids, seat),
-        )
+        tally, keys, ids = (pointer(self.tallies, seat), pointer(self.keys, (seat, LANES)), pointer(self.ids, seat))
         limit, kept = self.limits[seat], tally[_REPORTED]
         for place in range(kept, tally[_HELD]):
             key = keys[place]
@@ -140,7 +133,7 @@ class Nearest:
 
     def collector(self, seats: int) -> NearestCollector:
         k = self.k
-        # With a vector of best keys, a cut only makes room. Without, it is what tightens the limit.
+        # With a podium, a cut only makes room. Without, it is what tightens the limit.
         cut_at = 8 * LANES if k <= LANES else 2 * k
         room = cut_at + LARGEST_OFFER + LANES
         return NearestCollector(

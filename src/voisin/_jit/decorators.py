@@ -69,7 +69,7 @@ class _Struct(types.NamedTuple):  # type: ignore[misc]
 
 @register_model(_Struct)
 class _StructModel(models.TupleModel):  # type: ignore[misc]
-    """Passed as one value. Taking it apart at each call would be a third of the time to compile."""
+    """Passed as one value. Taking it apart at each call, as Numba would, is slow to compile."""
 
     def get_argument_type(self) -> Any:
         return self.get_value_type()

@@ -20,19 +20,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from voisin._jit.decorators import kernel
-from voisin._jit.emit import (
-    I8,
-    I16,
-    I32,
-    I64,
-    Primitive,
-    broadcast,
-    call,
-    concatenate,
-    load_as,
-    primitive,
-    shuffle,
-)
+from voisin._jit.emit import I8, I16, I32, I64, Primitive, broadcast, call, concatenate, load_as, primitive, shuffle
 from voisin._jit.memory import pointer
 from voisin._jit.target import supports
 from voisin._jit.vector import VectorType

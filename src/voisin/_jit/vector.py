@@ -14,18 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from voisin._jit.emit import (
-    I32,
-    I64,
-    Primitive,
-    broadcast,
-    call,
-    fold_halves,
-    load_as,
-    pick,
-    primitive,
-    shuffle,
-)
+from voisin._jit.emit import I32, I64, Primitive, broadcast, call, fold_halves, load_as, pick, primitive, shuffle
 from voisin._jit.target import REGISTER_BYTES
 
 Vector: TypeAlias = Any

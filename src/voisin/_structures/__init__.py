@@ -8,7 +8,7 @@ from voisin._core.sparse import SparseMatrix
 
 
 class Structure(Protocol):
-    """Holds points, and never changes once it is built, so any number of threads may search it."""
+    """Holds points. Any number of threads may search it at once."""
 
     def search(self, queries: Floats | SparseMatrix, question: Question, threads: int) -> None:
         """Answer `question` for checked queries, which are sparse if the points are, and otherwise C-ordered."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from voisin import metrics
 from voisin._core.arrays import Floats, Ints, empty_answer
-from voisin._core.checks import choose, whole_number
+from voisin._core.checks import whole_number
 from voisin._core.collector import Question
 from voisin._core.formula import Formula
 from voisin._core.nearest import Nearest
@@ -75,11 +75,7 @@ class Index:
         device: str = "cpu",
     ) -> None:
         self.metric = metrics.resolve(metric)
-        chosen = (
-            method
-            if isinstance(method, methods.Method)
-            else choose("method", method, {"auto": None, **methods.BY_NAME})
-        )
+        chosen = methods.resolve(method)
         if recall is not None and not (isinstance(recall, numbers.Real) and 0 < recall <= 1):
             raise ValueError(f"recall must be None or a number above 0 and at most 1, not {recall!r}.")
         self._threads = None if threads is None else min(whole_number("threads", threads), MAX_THREADS)
@@ -153,9 +149,8 @@ class Index:
         threads = self.threads
         matrix = self._intake.read_queries(queries, threads)
         radii = _as_radii(r, matrix.shape[0], self.metric)
-        return RadiusSearch(
-            self._structure, self._formula, partial(self._intake.blocks, matrix, threads), radii, threads
-        )
+        blocks = partial(self._intake.blocks, matrix, threads)
+        return RadiusSearch(self._structure, self._formula, blocks, radii, threads)
 
 
 def _as_radii(r: ArrayLike, count: int, metric: metrics.Metric) -> Floats:

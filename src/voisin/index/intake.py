@@ -74,6 +74,5 @@ class Intake:
         if self.is_sparse:
             return self.metric.sparse_points(as_sparse(queries, "queries"))
         dense = queries.toarray() if is_sparse(queries) else queries
-        return self.metric.points(finite_copy(dense, np.float64, threads, self.metric.accepts_nan), threads).take(
-            slice(None)
-        )
+        values = finite_copy(dense, np.float64, threads, self.metric.accepts_nan)
+        return self.metric.points(values, threads).take(slice(None))

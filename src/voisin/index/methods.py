@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from voisin._core.checks import whole_number
+from voisin._core.checks import choose, whole_number
 from voisin._core.points import Points
 from voisin._core.sparse import SparseMatrix, is_sparse
 from voisin._structures import Structure, cuda, inverted, kdtree, scan, table
@@ -83,4 +83,9 @@ class KDTree(Method):
         return kdtree.KDTree(points, metric, threads, min(int(self.leaf_size), len(points.values)))
 
 
-BY_NAME: dict[str, Method] = {method.name: method() for method in (Scan, KDTree)}
+_BY_NAME: dict[str, Method | None] = {"auto": None} | {method.name: method() for method in (Scan, KDTree)}
+
+
+def resolve(method: str | Method) -> Method | None:
+    """The method with this name, or the method itself. None leaves the choice to the planner."""
+    return method if isinstance(method, Method) else choose("method", method, _BY_NAME)

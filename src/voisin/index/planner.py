@@ -31,6 +31,7 @@ _PROBES = 32
 _FEWEST_PLANNED = 96  # a tree of fewer rows is a leaf or two
 _NARROW = 4  # on so few columns the real tree is the cheapest thing to measure
 _GLANCE_ROWS = 512
+_GLANCE_VALUES = 2**20
 _TRIAL_DIVISOR = 16
 _FEWEST_TRIAL_ROWS = 1024
 _DOUBT = 1.5  # a forecast must put the tree this far behind to spare it the next step
@@ -68,7 +69,8 @@ def choose_structure(points: Points | SparseMatrix, metric: Metric, threads: int
         return Scan(points, metric, threads, survey), Plan("scan", reason)
 
     rng = np.random.default_rng(seed)
-    sample = points.take(rng.choice(count, min(count, _GLANCE_ROWS), replace=False))
+    glance_rows = min(count, _GLANCE_ROWS, max(_PROBES, _GLANCE_VALUES // width))
+    sample = points.take(rng.choice(count, glance_rows, replace=False))
     close_share, unscreened_share = _glance(sample, count) if width > _NARROW else (0.0, 0.0)
     scan_time = _scan_nanoseconds(count, width, metric, unscreened_share)
     if survey:  # a query finds its cluster among the centres, and searches that

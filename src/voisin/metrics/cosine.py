@@ -60,12 +60,8 @@ class Cosine(Metric):
 
 
 @dataclass(frozen=True)
-class Correlation(Metric):
+class Correlation(Cosine):
     """One minus Pearson's correlation: the cosine distance between rows less their own means."""
-
-    formula = HalfSumOfSquares()
-    key_form = KeyForm.SQUARED_GAPS
-    norm_degree = 2.0
 
     def points(self, values: Array, threads: int) -> Points:
         refuse_overflow(values, self)
@@ -73,7 +69,9 @@ class Correlation(Metric):
         centred -= centred.mean(axis=1, keepdims=True)
         for row in np.flatnonzero(~centred.any(axis=1))[:1].tolist():
             raise BadRowError(row, "is constant, so it has no correlation with any other")
-        return Cosine().points(centred, threads)
+        return super().points(centred, threads)
+
+    sparse_points = Metric.sparse_points  # taking the mean away fills the zeros in
 
 
 def _mend_lengths(lengths: Floats, values_of: Callable[[int], Array]) -> None:

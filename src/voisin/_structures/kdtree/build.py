@@ -177,10 +177,7 @@ def _bound_children(rows: Rows, nodes: Nodes, first: int, last: int) -> None:
                     lows = highs = pointer(rows.columns, (axis, nodes.edges[node, lane]))
                     count = nodes.edges[node, lane + 1] - nodes.edges[node, lane]
                 else:
-                    lows, highs = (
-                        pointer(nodes.boxes, (child, axis, 0)),
-                        pointer(nodes.boxes, (child, axis, 1)),
-                    )
+                    lows, highs = (pointer(nodes.boxes, (child, axis, 0)), pointer(nodes.boxes, (child, axis, 1)))
                     count = LANES
                 low, high = np.inf, -np.inf
                 for place in range(count):

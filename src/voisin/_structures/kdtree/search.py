@@ -20,12 +20,7 @@ _DESCENTS_AT_ONCE = 64  # a descent is one chain of dependent loads; the CPU ove
 
 @kernel
 def search(
-    rows: Rows,
-    nodes: Nodes,
-    formula: Formula,
-    queries: Floats,
-    order: NDArray[np.int32],
-    collector: Collector,
+    rows: Rows, nodes: Nodes, formula: Formula, queries: Floats, order: NDArray[np.int32], collector: Collector
 ) -> int:
     """Answer the queries numbered in `order`. Returns how many vectors of keys and bounds that took."""
     width, zeros, vectors = queries.shape[1], full(0.0, LANES), 0

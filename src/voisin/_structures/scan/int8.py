@@ -52,10 +52,8 @@ class Int8Tiles(NamedTuple):
         row_bytes = pointer(self.panels, (row // PANEL_ROWS, 0, row % PANEL_ROWS))
         words = self.panels.shape[1]
         a, b, c, d = dot_tile(row_bytes, pointer(self.query_bytes, group), pointer(self.starts, group), words)
-        facts, weights = (
-            pointer(self.facts, (row // STRIPE_ROWS, 0, row % STRIPE_ROWS)),
-            pointer(self.weights, seat),
-        )
+        facts = pointer(self.facts, (row // STRIPE_ROWS, 0, row % STRIPE_ROWS))
+        weights = pointer(self.weights, seat)
         return (
             _weigh(a, facts, weights),
             _weigh(b, facts, pointer(weights, FACTS)),
@@ -93,7 +91,7 @@ class Int8Gauge(NamedTuple):
         factor = 2 * (sine + (error / math.sqrt(square) if error * error < square else 1.0)) * (1 + SLACK)
         weights[STEP] = -2 * facts[STEP]
         weights[ERROR] = -factor * length
-        weights[LENGTH] = -factor * error - 2 * SLACK * length
+        weights[LENGTH] = -factor * error - 2 * SLACK * length  # the second part covers the score's own rounding
         bound = reach - square if self.of_gaps or math.isnan(square) else 2 * reach
         return bound + abs(bound) * SLACK + 2.0**-100
 

@@ -24,7 +24,7 @@ from voisin.metrics.base import KeyForm, Metric
 _SEATS = 256  # enough to hide the cost of reading the rows; if those are few, it takes more to hide Python's
 _MOST_HELD = 2**19  # values or shortlisted rows in one batch, which bounds a thread's working set
 _LEAST_VALUES_PER_CHUNK = 2**21  # less work is not worth waking a thread for
-_VALUES_PER_BATCH = 2**28
+_VALUES_PER_BATCH = 2**28  # a few milliseconds
 _FEWEST_COUNTED = 256  # rows: a query costs about this many however few there are
 _ROWS_PER_NEIGHBOUR = 12  # with fewer, a screen would pass too many of the rows to save anything
 _FEWEST_SCREENED = 2**14  # values; on fewer, exact keys throughout are as quick
@@ -148,9 +148,8 @@ def _deal(
 
 def _members(homes: Ints, count: int) -> list[Ints]:
     """For each home, the ascending positions that have it."""
-    return np.split(
-        np.argsort(homes.astype(np.uint8), kind="stable"), np.bincount(homes, minlength=count).cumsum()[:-1]
-    )
+    order = np.argsort(homes.astype(np.uint8), kind="stable")  # on bytes this is a counting sort
+    return np.split(order, np.bincount(homes, minlength=count).cumsum()[:-1])
 
 
 @kernel
