@@ -9,19 +9,42 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from voisin import methods, metrics, neighbors
     from voisin._core.neighborhoods import Neighborhoods
+    from voisin.imputation import Imputer
     from voisin.index import Index, Plan
     from voisin.models import Classifier, Regressor
     from voisin.neighbors._imputer import KNNImputer
+    from voisin.selection import FeatureSelector, diagnose, select_k
+    from voisin.table import UnfamiliarWarning
 
-__all__ = ["Classifier", "Index", "KNNImputer", "Neighborhoods", "Plan", "Regressor", "methods", "metrics", "neighbors"]
+__all__ = [
+    "Classifier",
+    "FeatureSelector",
+    "Imputer",
+    "Index",
+    "KNNImputer",
+    "Neighborhoods",
+    "Plan",
+    "Regressor",
+    "UnfamiliarWarning",
+    "diagnose",
+    "methods",
+    "metrics",
+    "neighbors",
+    "select_k",
+]
 
 _HOMES = {
     "Classifier": "voisin.models",
+    "FeatureSelector": "voisin.selection",
+    "Imputer": "voisin.imputation",
     "Index": "voisin.index",
     "KNNImputer": "voisin.neighbors._imputer",
     "Neighborhoods": "voisin._core.neighborhoods",
     "Plan": "voisin.index",
     "Regressor": "voisin.models",
+    "UnfamiliarWarning": "voisin.table",
+    "diagnose": "voisin.selection",
+    "select_k": "voisin.selection",
 }
 
 

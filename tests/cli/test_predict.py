@@ -60,7 +60,7 @@ def test_what_is_left_out_merged_or_unseen_is_said(predict):
     assert result.predictions == ["Yes"]
     assert "1 row with no 'y', the first on line 3" in result.stderr
     assert "'Yes', 'yes' as one label" in result.stderr
-    assert "Never seen in 'c'" in result.stderr
+    assert "Column 'c' holds 'z', never seen" in result.stderr
 
 
 def test_an_empty_line_in_a_file_of_one_column_is_not_skipped_in_silence(predict):

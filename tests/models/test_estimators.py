@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from voisin import Classifier, Regressor
-from voisin.models import predictor
+from voisin import Classifier, Index, Regressor
+from voisin.models import panel
 
 
 @parametrize_with_checks([Classifier(), Regressor()])
@@ -49,7 +49,7 @@ def test_row_order_column_order_units_and_library_do_not_matter(shop):
 def test_a_pickled_model_predicts_the_same_in_batches_of_any_size(shop, monkeypatch):
     table, labels = shop
     expected = Classifier().fit(table, labels).predict_proba(table)
-    monkeypatch.setattr(predictor, "_BATCH_CELLS", 100)
+    monkeypatch.setattr(panel, "_BATCH_CELLS", 100)
     model = pickle.loads(pickle.dumps(Classifier().fit(table, labels)))
     np.testing.assert_allclose(model.predict_proba(table), expected)
     assert model.predict(table[:0]).shape == (0,)
@@ -85,8 +85,15 @@ def test_the_defaults_are_about_as_accurate_as_scaled_scikit_learn_or_better(loa
     assert cross_val_score(Classifier(), rows, labels).mean() > cross_val_score(peer, rows, labels).mean() - 0.01
 
 
+@pytest.mark.parametrize("metric", ["haversine", "jaccard", "mahalanobis"])
+def test_a_metric_with_units_of_its_own_gets_the_columns_unscaled(metric):
+    rows, query = np.array([[0, 177], [0, -179.5], [40, 0], [0, 177], [-5, 20]]), [[0, 179.5]]
+    found = Regressor(k=5, weights="uniform", metric=metric).fit(rows, range(5)).explain(query)[0]
+    np.testing.assert_allclose(found.distances, Index(rows, metric).query(query, 5)[0][0])
+
+
 def test_one_row_is_enough():
-    assert Regressor().fit([[1, "a"]], [7]).predict([[5, "b"]]).tolist() == [7]
+    assert Regressor().fit([[1, "a"]], [7]).predict([[5, "a"]]).tolist() == [7]
 
 
 @pytest.mark.parametrize(
@@ -107,6 +114,7 @@ def test_labels_come_back_as_they_were_given(labels):
         (Classifier(scale="min-max"), [0, 1, 0], "Did you mean 'minmax'"),
         (Classifier(metric="manhatan"), [0, 1, 0], "manhattan"),
         (Classifier(metric="inner_product"), [0, 1, 0], "can be negative"),
+        (Classifier(metric="precomputed"), [0, 1, 0], "voisin.neighbors takes distances"),
         (Classifier(distance_ties="last"), [0, 1, 0], "distance_ties"),
         (Classifier(vote_ties="last"), [0, 1, 0], "vote_ties"),
         (Classifier(bandwidth=0), [0, 1, 0], "bandwidth must be"),

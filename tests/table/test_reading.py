@@ -42,7 +42,7 @@ def encode(training, queries):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_table_reads_the_same(form):
     table = read_table(FORMS[form]())
-    assert list(table.kinds) == ["number"] * 3 + ["category", "date", "date", "number", "number"]
+    assert list(table.kinds) == ["number", "number", "boolean", "category", "date", "date", "number", "number"]
     np.testing.assert_array_equal(table.values[0, [0, 1, 2, 4, 5, 6, 7]], [1.5, 3, 1, 1704067200, 1704067200, 90, 1.25])
     np.testing.assert_array_equal(encode(ROWS, FORMS[form]()), encode(ROWS, ROWS))
 
@@ -108,8 +108,8 @@ def test_a_bad_training_table_is_refused_with_the_place(table, error, message):
     ("queries", "message"),
     [
         (pd.DataFrame({"Height": [1.0], "age": [2]}), "no column 'height'; did you mean 'Height'"),
-        (pd.DataFrame({"height": [None, "tall"], "age": 2}), "'height' held numbers .* 'tall' in row 1"),
-        (pd.DataFrame({"height": [date(2020, 1, 1)], "age": 2}), "'height' held numbers .* dates"),
+        (pd.DataFrame({"height": [None, "tall"], "age": 2}), "'height' should hold numbers, .* 'tall' in row 1"),
+        (pd.DataFrame({"height": [date(2020, 1, 1)], "age": 2}), "'height' should hold numbers, .* dates"),
         ([[1.0]], "has 1 features, but the model is expecting 2"),
     ],
 )

@@ -23,7 +23,7 @@ from numba.core.compiler import CompileResult
 from voisin._jit.target import TARGET
 
 _PACKAGE = Path(__file__).parents[1]
-_COMPILED_PARTS = ("_jit", "_core", "metrics", "_structures")
+_COMPILED_PARTS = ("_jit", "_core", "metrics", "_structures", "learning")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _listeners: list[Callable[[], object]] = []
 

@@ -1,14 +1,12 @@
 """What the user is told, on standard error: notes, progress, and the one message about bad input."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
 
-# Control codes, and the marks that reorder the text around them.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+from voisin.models.display import printable
 
 
 class BadInput(click.ClickException):
@@ -16,11 +14,6 @@ class BadInput(click.ClickException):
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
-
-
-def printable(text: str) -> str:
-    """The text with whatever a terminal would obey spelt out instead."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def quoted(text: str, most: int = 40) -> str:

@@ -14,7 +14,8 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from voisin._core.arrays import Array, Floats
-from voisin.cli.console import BadInput, counted, printable, say
+from voisin.cli.console import BadInput, counted, say
+from voisin.models.display import printable
 
 # Cells turned into Python objects at a time.
 _BATCH_CELLS = 1 << 18

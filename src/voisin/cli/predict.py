@@ -1,6 +1,6 @@
 """`voisin predict`: check both files, say what was made of them, learn, predict and write."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -16,17 +16,17 @@ from voisin.cli.console import BadInput, counted, listed, progress, quoted, say
 from voisin.cli.meaning import Interpreter
 from voisin.cli.notation import DATES, NUMBERS
 from voisin.cli.sheet import Sheet
-from voisin.models.predictor import Predictor, Settings, UnmeasurableRowError, averaging, voting
-from voisin.models.tuning import Rule
-from voisin.rules import Sites
+from voisin.models.examples import Examples, are_class_numbers
+from voisin.models.panel import UnmeasurableRowError
+from voisin.models.predictor import Predictor
+from voisin.models.settings import Settings
 from voisin.table import Encoder, Kind, Table
-
-# Whole numbers are taken for labels when there are at most this many, each in three rows on average.
-_MOST_NUMBERED_CLASSES = 20
 
 # The progress bar moves this many times, unless that would make batches too small to search efficiently.
 _PROGRESS_STEPS = 50
 _SMALLEST_BATCH = 2048
+
+_LEADING_COLUMNS = 5
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Request:
     weights: str
     metric: str
     scale: str
+    feature_weights: str
     ignore: tuple[str, ...]
     categories: tuple[str, ...]
     match_case: bool
@@ -50,22 +51,26 @@ class Request:
     encoding: str
     name: str
 
+    def settings(self) -> Settings:
+        scale = None if self.scale == "none" else self.scale
+        return Settings(self.k, self.weights, self.metric, scale, "auto" if self.feature_weights == "auto" else None)
+
     def open(self, path: Path, expected: list[str], precedent: Interpreter | None = None) -> Interpreter:
         stated = {notation: way for notation, way in [(NUMBERS, self.decimal), (DATES, self.dates)] if way != "auto"}
         return Interpreter(Sheet(path, self.encoding, expected), stated, self.match_case, precedent)
 
 
 class _Target(NamedTuple):
-    """Which training rows have a target, the rule that predicts it, and the labels if it is a class."""
+    """Which training rows have a target, its values in those, and the labels if it is a class."""
 
     known: Array
-    make_rule: Callable[[Sites | None], Rule]
+    values: Array
     labels: list[str] | None = None
 
 
 class _Job(NamedTuple):
     train: Sheet
-    table: Table
+    examples: Examples
     target: _Target
     encoder: Encoder
     new: Sheet
@@ -82,7 +87,7 @@ def run(request: Request) -> None:
         say(note)
 
     with on_compile(cache(lambda: say("Compiling the search for this machine; later runs will skip this."))):
-        answers = _learn_and_predict(job, Settings(request.k, request.weights, request.metric))
+        answers = _learn_and_predict(job, request.settings())
 
     given = zip(job.new.header, job.new.columns, strict=True)
     fields = [output.Field(name, distinct.to_pylist(), codes) for name, (distinct, codes) in given]
@@ -108,7 +113,9 @@ def _prepare(request: Request) -> _Job:
         sheet.notes.append(f"Leaving out {lacking}, the first on line {sheet.line(int(target.known.argmin()))}.")
     if isinstance(request.k, int) and request.k > len(table):
         raise BadInput(f"-k {request.k} is more than the {counted(len(table), 'row')} to learn from.")
-    encoder = Encoder(table, None if request.scale == "none" else request.scale, "auto")
+    settings = request.settings()
+    examples = settings.prepare(Examples.of(table, target.values, len(target.labels) if target.labels else None))
+    encoder = settings.encoder(examples.table)
     used = table.columns(encoder.layout.used)
     assert used.names is not None
 
@@ -123,8 +130,8 @@ def _prepare(request: Request) -> _Job:
     columns = [new.read_as(j, kind, otherwise) for j, kind in zip(positions, used.kinds, strict=True)]
     queries = Table.of(columns, used.names)
 
-    notes = [*sheet.notes, *new.sheet.notes, *_describe(used, encoder), *_unseen(used, queries)]
-    return _Job(sheet, table, target, encoder, new.sheet, queries, notes)
+    notes = [*sheet.notes, *new.sheet.notes, *_describe(used, encoder)]
+    return _Job(sheet, examples, target, encoder, new.sheet, queries, notes)
 
 
 def _read_target(train: Interpreter, position: int, task: str) -> _Target:
@@ -139,24 +146,18 @@ def _read_target(train: Interpreter, position: int, task: str) -> _Target:
             numbers = column.values
     known = np.ones(len(sheet), bool) if numbers is None else ~np.isnan(numbers)
 
-    if numbers is not None and (task == "regression" or not _are_class_numbers(numbers[known])):
-        target = _Target(known, averaging(numbers[known].astype(np.float64), "auto"))
+    if numbers is not None and (task == "regression" or not are_class_numbers(numbers[known])):
+        target = _Target(known, numbers[known].astype(np.float64))
         sheet.notes.append(f"Regression: {name} is a quantity (--task overrides this).")
     else:
         labels, codes = train.labels(position)
         known &= codes >= 0
-        target = _Target(known, voting(codes[known], "nearest", seed=0), labels)
+        target = _Target(known, codes[known].astype(np.int64), labels)
         count = len(np.unique(codes[known]))
         sheet.notes.append(f"Classification: {name} has {counted(count, 'label')} (--task overrides this).")
     if not known.any():
         raise BadInput(f"{sheet.path} has no row with a value in column {name} to learn from.")
     return target
-
-
-def _are_class_numbers(numbers: Array) -> bool:
-    distinct = np.unique(numbers)
-    few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(numbers) / 3)
-    return bool((distinct % 1 == 0).all() and (few or set(distinct.tolist()) <= {0, 1}))
 
 
 def _read_features(train: Interpreter, target: int, request: Request) -> Table:
@@ -185,27 +186,32 @@ def _describe(used: Table, encoder: Encoder) -> list[str]:
     return notes
 
 
-def _unseen(used: Table, queries: Table) -> list[str]:
-    notes = []
-    for j, levels in queries.levels.items():
-        if strangers := sorted(filter(None, set(levels) - set(used.levels[j]))):
-            notes.append(f"Never seen in {quoted(str(used.name(j)))}, so matching no row: {listed(strangers)}.")
-    return notes
+def _describe_model(model: Predictor, queries: Table) -> Iterator[str]:
+    k, weights = model.choice[:2]
+    yield f"Using k={k}, {weights} weights, {model.space.metric} distance, scale {model.encoder.scale or 'none'}."
+    if model.space.embedding:
+        shares = model.importances()
+        leading = np.argsort(-shares)[:_LEADING_COLUMNS].tolist()
+        yield f"What counts most: {', '.join(f'{quoted(str(queries.name(j)))} {shares[j]:.0%}' for j in leading)}."
+    for column, finding in model.familiar.surprises(queries):
+        yield f"Column {quoted(str(column))} holds {finding}"
 
 
 def _learn_and_predict(job: _Job, settings: Settings) -> Array:
     with progress("Learning"), _naming_lines(job.train, np.flatnonzero(job.target.known)):
-        model = Predictor(job.table, job.encoder, job.target.make_rule, settings)
-    k, weights, _ = model.choice
-    say(f"Using k={k}, {weights} weights, {model.metric} distance, scale {job.encoder.scale or 'none'}.")
+        model = Predictor.fit(job.examples, settings, job.encoder)
+    # A model that scales wide data after all can do without its constant columns.
+    queries = job.queries.columns(np.searchsorted(job.encoder.layout.used, model.encoder.layout.used).tolist())
+    for note in _describe_model(model, queries):
+        say(note)
 
-    total = len(job.queries)
+    total = len(queries)
     step = max(_SMALLEST_BATCH, total // _PROGRESS_STEPS)
     batches = []
     with progress("Predicting", total) as advance:
         for start in range(0, max(total, 1), step):
             with _naming_lines(job.new, np.arange(start, start + step)):
-                batches.append(model.predict(job.queries.rows(slice(start, start + step))))
+                batches.append(model.predict(queries.rows(slice(start, start + step))))
             advance(len(batches[-1]))
     return np.concatenate(batches)
 

@@ -1,112 +1,120 @@
-"""A fitted model, free of scikit-learn: encode the rows, find their voters, weigh them, apply the rule."""
+"""A fitted model, free of scikit-learn: a space, a panel of training rows in it, and a way to weigh their votes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from voisin import metrics
 from voisin._core.arrays import Array, Floats, Ints
-from voisin._core.checks import choose, whole_number
-from voisin._core.points import BadRowError
-from voisin.index import Index
-from voisin.models.tuning import Candidates, Rule, Weights
-from voisin.rules import AVERAGES, TIE_BREAKS, Electorate, Mean, Median, Sites, Vote, Voters
-from voisin.table import Encoder, Table
+from voisin.models.examples import Examples
+from voisin.models.panel import Choice, Hearing, Panel
+from voisin.models.settings import Settings
+from voisin.models.space import Space, may_learn
+from voisin.models.tuning import Candidates, Trial
+from voisin.table import Encoder, Familiar, Table
 
-R = TypeVar("R", bound=Rule)
+# Beyond this many columns, the least promising are screened out before the metric is learnt.
+_MOST_FEATURES = 256
 
-# Manhattan distance predicts a little better on mixed tables, since one large gap counts for less. Beyond this many
-# numbers, the far faster Euclidean search matters more.
-_MANHATTAN_CELLS = 500_000
+# On wide data in one unit, a learnt metric must earn its slower search. It is learnt from a sample of the rows and
+# the likeliest columns, and on other rows it must lower the loss by this share, and by this many standard errors.
+_CONTEST_CELLS = 1_000_000
+_CONTEST_ROWS = 3000
+_CONTEST_FEATURES = 64
+_CONTEST_JUDGES = 1000
+_WINNING_MARGIN = 0.05
+_WINNING_ERRORS = 1.5
 
-# Numbers encoded at a time, so that prediction needs no second copy of a long table.
-_BATCH_CELLS = 1 << 23
+_FOLDS = 5
 
-
-class UnmeasurableRowError(ValueError):
-    """A row that the metric has no meaning for. The arguments are its position and the fault."""
-
-    def __str__(self) -> str:
-        return "row {}, once scaled and encoded, {}".format(*self.args)
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How voters are found and weighed; `Classifier` describes each setting."""
-
-    k: int | str = "auto"
-    weights: Weights = "auto"
-    metric: Any = "auto"
-    distance_ties: str = "share"
-    bandwidth: float | str = "auto"
-    threads: int | None = None
-    seed: int = 0
-    device: str = "cpu"
+# Pairs of rows that the columns' shares of the distance are averaged over.
+_PAIRS = 2000
 
 
-class Predictor(Generic[R]):
-    """Everything learnt from a training table. Its methods take tables of the columns the encoder uses."""
+class Predictor:
+    """Everything learnt from some examples. Its methods take tables of the columns that its encoder uses."""
 
-    def __init__(
-        self, table: Table, encoder: Encoder, make_rule: Callable[[Sites | None], R], settings: Settings
-    ) -> None:
-        candidates = Candidates(settings.k, settings.weights, settings.bandwidth, len(table))
-        share = choose("distance_ties", settings.distance_ties, {"share": True, "first": False})
-        seed = whole_number("seed", settings.seed, least=0)
+    def __init__(self, examples: Examples, settings: Settings, encoder: Encoder, learnt_features: int = 0) -> None:
+        """`examples` has all the columns. The metric is learnt on up to `learnt_features` of them, if on any."""
+        self.settings, self.encoder = settings, encoder
+        self.examples = replace(examples, table=examples.table.columns(encoder.layout.used))
+        candidates = Candidates(settings, self.examples)
+        if learnt_features:
+            self.space = Space.learnt(encoder, self.examples, settings, learnt_features)
+        else:
+            self.space = Space.plain(encoder, len(examples), settings)
+        self.panel = Panel(self.space, self.examples, settings)
+        self.choice = candidates.best(self.panel)
+        self.familiar = Familiar(self.examples.table)
 
-        self.encoder = encoder
-        points = encoder.encode(table.columns(encoder.layout.used))
-        self.metric = settings.metric
-        if self.metric == "auto":
-            mixed, on_cpu = encoder.scale is not None, str(settings.device) == "cpu"
-            self.metric = "manhattan" if mixed and on_cpu and points.size <= _MANHATTAN_CELLS else "euclidean"
-        self._distance = metrics.resolve(self.metric)
-        if self._distance.least_distance < 0:
-            raise ValueError(f"metric {self.metric!r} can be negative, so it cannot weigh votes; try 'cosine'")
-        self._check(points, first_row=0)
-        self._batch_rows = max(1, _BATCH_CELLS // points.shape[1])
-
-        build_index = partial(Index, metric=self.metric, threads=settings.threads, seed=seed, device=settings.device)
-        self.electorate = Electorate(points, share, build_index)
-        self.rule = make_rule(self.electorate.sites)
-        self.choice = candidates.best(points, self.electorate, self.rule, seed)
+    @classmethod
+    def fit(cls, examples: Examples, settings: Settings, encoder: Encoder | None = None) -> Self:
+        """The model that the settings ask for. A caller that has fitted their encoder already may pass it."""
+        encoder = encoder or settings.encoder(examples.table)
+        if encoder.scale is not None and may_learn(examples, settings):
+            return cls(examples, settings, encoder, _MOST_FEATURES)
+        plain = cls(examples, settings, encoder)
+        if not (settings.are_auto("metric") and may_learn(examples, settings) and plain._loses_to_learning(examples)):
+            return plain
+        return cls(examples, settings, settings.encoder(examples.table, keep_unit=False), _MOST_FEATURES)
 
     def predict(self, table: Table) -> Array:
         """Class numbers or averages."""
-        dtype = np.int64 if isinstance(self.rule, Vote) else np.float64
-        return self.fill(np.empty(len(table), dtype), table, self.rule.predict)
+        return self.fill(np.empty(len(table), self.examples.targets.dtype), table, Hearing.predict)
 
-    def fill(self, answers: Array, table: Table, answer: Callable[[Voters], Any]) -> Array:
-        """Store what `answer` makes of each row's weighted voters."""
-        kernel = self.choice.kernel()
-        for start in range(0, len(table), self._batch_rows):
-            rows = slice(start, start + self._batch_rows)
-            points, batch = self.encoder.encode(table.rows(rows)), answers[rows]
-            self._check(points, start)
-            # Where training rows repeat, queries do too, and each may tie with a great many sites.
-            points, sites = (points, None) if self.electorate.sites is None else Sites.merge(points)
-            for positions, voters in self.electorate.voters(points, self.choice.k, None, self.rule.width):
-                batch[positions] = answer(voters.weighted(kernel))
-            if sites is not None:
-                batch[:] = batch[sites.of_row]
+    def probabilities(self, table: Table) -> Floats:
+        return self.fill(np.empty((len(table), self.panel.rule.width)), table, Hearing.probabilities)
+
+    def fill(self, answers: Array, table: Table, answer: Callable[[Hearing, Choice], Array]) -> Array:
+        """Store what `answer` makes of each row's voters."""
+        for positions, queries, hearing in self.panel.hear(table, self.choice.k):
+            answers[positions] = answer(hearing, self.choice)[queries]
         return answers
 
-    def _check(self, points: Array, first_row: int) -> None:
-        """The index would refuse the same rows, but knows them only by their place among sites or blocks."""
-        try:
-            self._distance.points(points, threads=1)
-        except BadRowError as error:
-            raise UnmeasurableRowError(first_row + int(error.row), error.fault) from None
+    def hear(self, whole: Table, k: int) -> Iterator[tuple[Ints, Array | slice, Hearing]]:
+        """As `Panel.hear`, for rows that have all the training table's columns."""
+        return self.panel.hear(whole.columns(self.encoder.layout.used), k)
 
+    def trials(self, most_rows: int) -> Iterator[Trial]:
+        """Up to `most_rows` training rows, in lots, each with a panel whose metric was learnt without that lot."""
+        examples, space, seed = self.examples, self.space, self.settings.seed
+        if space.embedding is None:
+            yield self.panel, examples.sample(most_rows, seed)
+        elif space.unseen is not None:
+            yield self.panel, space.unseen[:most_rows]
+        else:
+            for fold in np.array_split(np.random.default_rng(seed).permutation(len(examples)), _FOLDS):
+                if most_rows > 0:
+                    others = examples.rows(np.delete(np.arange(len(examples)), fold))
+                    relearnt = Space.learnt(self.encoder, others, self.settings, _MOST_FEATURES)
+                    yield Panel(relearnt, examples, self.settings), fold[:most_rows]
+                most_rows -= len(fold)
 
-def voting(labels: Ints, vote_ties: str, seed: int) -> Callable[[Sites | None], Vote]:
-    """The maker of a classifier's rule. `labels` number the classes from 0."""
-    return partial(Vote, labels, tie_break=choose("vote_ties", vote_ties, TIE_BREAKS), seed=seed)
+    def held_out(self, most_rows: int) -> Iterator[tuple[Ints, Hearing]]:
+        """The rows of `trials` in blocks, heard as if they were new."""
+        for panel, rows in self.trials(most_rows):
+            yield from panel.hear_own(rows, min(self.choice.k, len(self.examples) - 1))
 
+    def importances(self) -> Floats:
+        """Each used column's share of the distance between rows drawn at random."""
+        pairs = np.random.default_rng(self.settings.seed).integers(len(self.examples), size=(2, _PAIRS))
+        totals: Floats = self.space.gaps(*map(self.examples.table.rows, pairs)).sum(axis=0)
+        return totals / (float(totals.sum()) or 1.0)
 
-def averaging(targets: Floats, local: str) -> Callable[[Sites | None], Mean | Median]:
-    """The maker of a regressor's rule."""
-    return partial(choose("local", local, {"auto": Mean, **AVERAGES}), targets)
+    def _loses_to_learning(self, examples: Examples) -> bool:
+        """Whether a metric learnt from some of the rows beats this model, which has them all, on rows held out."""
+        count = min(_CONTEST_JUDGES, len(examples) // 4)
+        budget = max(_CONTEST_ROWS, _CONTEST_CELLS // len(examples.table.kinds))
+        drawn = np.random.default_rng(self.settings.seed).permutation(len(examples))
+        judges, pupils = drawn[:count], examples.rows(drawn[count : count + budget])
+        if self.choice.k >= len(pupils) and not self.settings.are_auto("k"):
+            return False
+        encoder = self.settings.encoder(pupils.table, keep_unit=False)
+        rival = Predictor(pupils, self.settings, encoder, _CONTEST_FEATURES)
+
+        own = self.panel.own_losses(judges, self.choice)
+        gains = own.copy()
+        for positions, queries, hearing in rival.hear(examples.table.rows(judges), rival.choice.k):
+            gains[positions] -= hearing.take(queries).losses(rival.choice, examples.targets[judges[positions]])
+        return bool(gains.mean() > max(_WINNING_MARGIN * own.mean(), _WINNING_ERRORS * gains.std() / count**0.5))

@@ -1,18 +1,34 @@
-"""The `y` of a fit, checked and put in the form that the rules take."""
+"""The `y` and the weights of a fit, checked and put in the form that the rules take."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from voisin._core.arrays import Array, Floats, Ints
+from voisin._core.checks import choose
+from voisin.models.examples import Examples, are_class_numbers
+from voisin.table import Table
 from voisin.table.cells import factorize, is_missing
 from voisin.table.columns import LARGEST
 
 
-def read_labels(y: Any, rows: int) -> tuple[Array, Ints]:
+def read_examples(table: Table, y: Any, task: str, sample_weight: Any = None) -> tuple[Examples, Array | None]:
+    """The rows with their targets and weights, and the labels of the classes if there are any."""
+    classify = choose("task", task, {"auto": None, "classification": True, "regression": False})
+    cells, masses = _one_per_row(y, len(table)), _read_sample_weights(sample_weight, len(table))
+    if classify is None:
+        textual = cells.dtype.kind in "SU" or (cells.dtype == object and any(isinstance(cell, str) for cell in cells))
+        classify = textual or are_class_numbers(_read_targets(cells))
+    if not classify:
+        return Examples.of(table, _read_targets(cells), None, masses), None
+    labels, codes = _read_labels(cells)
+    return Examples.of(table, codes, len(labels), masses), labels
+
+
+def _read_labels(labels: Array) -> tuple[Array, Ints]:
     """The sorted classes, and each row's position among them."""
-    labels = _one_per_row(y, rows)
     if labels.dtype == object:  # hashing the rows is far quicker than sorting them as Python objects
         distinct, codes = factorize(labels.tolist())
         classes = np.array(distinct, dtype=object)
@@ -37,8 +53,7 @@ def read_labels(y: Any, rows: int) -> tuple[Array, Ints]:
     return classes, order[codes]
 
 
-def read_targets(y: Any, rows: int) -> Floats:
-    cells = _one_per_row(y, rows)
+def _read_targets(cells: Array) -> Floats:
     try:
         targets = cells.astype(np.float64)
     except (TypeError, ValueError):
@@ -74,3 +89,34 @@ def _one_per_row(y: Any, rows: int) -> Array:
 
 def _missing(row: int) -> ValueError:
     return ValueError(f"y is missing (NaN or None) in row {row}; leave out the rows that have no target")
+
+
+def _read_sample_weights(given: Any, rows: int) -> Floats | None:
+    if given is None:
+        return None
+    weights = np.asarray(given)
+    if weights.shape not in ((), (rows,)) or weights.dtype.kind not in "biuf":
+        raise ValueError(
+            f"sample_weight must hold one number for each of {rows} rows, not {weights.dtype} of shape {weights.shape}"
+        )
+    weights = np.full(rows, weights, np.float64)
+    for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST)))[:1].tolist():
+        raise ValueError(f"sample_weight is {weights[row]} in row {row}; a weight must be finite, and zero or more")
+    return weights
+
+
+def read_class_weights(given: Any, classes: Array, totals: Floats) -> Floats:
+    """A weight for each class, whose rows weigh `totals` so far. Classes that a mapping omits get 1."""
+    if isinstance(given, str) and given == "balanced":
+        return float(totals[totals > 0].mean()) / np.where(totals > 0, totals, np.inf)
+    if not hasattr(given, "items"):
+        raise ValueError(f"class_weight must be None, 'balanced' or a mapping from classes to weights, not {given!r}")
+    weights = dict.fromkeys(classes.tolist(), 1.0)
+    for label, weight in given.items():
+        if not (isinstance(weight, Real) and 0 <= float(weight) <= LARGEST):
+            raise ValueError(f"class_weight is {weight!r} for {label!r}; a weight must be finite, and zero or more")
+        if label in weights:
+            weights[label] = float(weight)
+        elif any(known not in given for known in weights):  # a fold may lack a class, but then all the rest are named
+            raise ValueError(f"class_weight names {label!r}, but the classes are {list(weights)[:12]}")
+    return np.array(list(weights.values()))

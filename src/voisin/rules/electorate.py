@@ -43,7 +43,7 @@ class Electorate:
                 block = pending[start : start + step]
                 voters = self._search(queries if len(block) == len(queries) else queries[block], width)
                 if left_out is not None:
-                    voters = self._without(voters, left_out[block])
+                    voters = self.without(voters, left_out[block])
                 if self.share and width < len(self.index) and (tied := voters.may_miss_ties(k)).any():
                     unsettled.append(block[tied])
                     block, voters = block[~tied], voters[~tied]
@@ -57,7 +57,7 @@ class Electorate:
         sizes = None if self.sites is None else self.sites.sizes[sites]
         return Voters(sites, distances, np.broadcast_to(1.0, sites.shape), self.share, sizes)
 
-    def _without(self, voters: Voters, rows: Ints) -> Voters:
+    def without(self, voters: Voters, rows: Ints) -> Voters:
         """Take one row out of each query's voters. A site that this empties moves to the end."""
         home = rows if self.sites is None else self.sites.of_row[rows]
         sizes = (1 if voters.sizes is None else voters.sizes) - (voters.sites == home[:, None])

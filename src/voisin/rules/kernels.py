@@ -49,6 +49,27 @@ class Gaussian:
 
 
 @dataclass(frozen=True)
+class Exponential:
+    """exp(-d/h)."""
+
+    bandwidth: float
+
+    def __call__(self, distances: Floats) -> Floats:
+        with np.errstate(over="ignore", under="ignore"):
+            return np.exp((distances[:, :1] - distances) / self.bandwidth)
+
+
+@dataclass(frozen=True)
+class MatchesFirst:
+    """Another kernel, except that voters at distance zero, if any, vote alone."""
+
+    kernel: Kernel
+
+    def __call__(self, distances: Floats) -> Floats:
+        return np.where(distances[:, :1] == 0, distances == 0, self.kernel(distances))
+
+
+@dataclass(frozen=True)
 class UserKernel:
     """A user's function of an array of distances. Voters that it gives an infinite weight vote alone."""
 
@@ -79,3 +100,5 @@ KERNELS: dict[str, Kernel] = {
     "inverse_square": inverse_square,
     "inverse_one_plus": inverse_one_plus,
 }
+
+KERNELS_BY_BANDWIDTH: dict[str, Callable[[float], Kernel]] = {"exponential": Exponential, "gaussian": Gaussian}

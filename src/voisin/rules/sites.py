@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from voisin._core.arrays import Array, Ints
+from voisin._core.arrays import Array, Floats, Ints
 from voisin._core.copies import fingerprints, first_copies
 
 # Merge when a row has this many copies on average, itself included. With fewer, searching again for the
@@ -34,3 +34,10 @@ class Sites:
         leads = leader == np.arange(len(rows))
         of_row = (np.cumsum(leads) - 1)[leader]
         return rows[leads], cls(of_row, np.bincount(of_row))
+
+    def first_rows(self) -> Ints:
+        return np.unique(self.of_row, return_index=True)[1]
+
+
+def site_sums(by_row: Floats, sites: Sites | None) -> Floats:
+    return by_row if sites is None else np.bincount(sites.of_row, by_row).astype(np.float64, copy=False)

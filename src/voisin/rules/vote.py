@@ -16,14 +16,24 @@ TieBreak = Callable[["Vote", Voters, Array], Array]
 class Vote:
     """The weighted vote among classes numbered from 0, `labels` giving each training row's."""
 
-    def __init__(self, labels: Ints, sites: Sites | None, tie_break: TieBreak, seed: int) -> None:
+    def __init__(
+        self,
+        labels: Ints,
+        sites: Sites | None,
+        tie_break: TieBreak,
+        seed: int,
+        masses: Floats | None = None,
+        classes: int = 0,
+    ) -> None:
         self.labels = labels
-        self.width = int(labels.max()) + 1
+        self.width = max(classes, int(labels.max()) + 1)
+        self._masses = masses
         self.tie_break = tie_break
         self.seed = seed
         if sites is not None:
             # Each site's classes and their counts, as a sparse matrix: there may be thousands of both.
-            pairs, self._counts = np.unique(sites.of_row * self.width + labels, return_counts=True)
+            pairs, pair_of_row = np.unique(sites.of_row * self.width + labels, return_inverse=True)
+            self._counts = np.bincount(pair_of_row, masses)
             self._classes = pairs % self.width
             self._starts = np.searchsorted(pairs, np.arange(len(sites.sizes) + 1) * self.width)
 
@@ -41,11 +51,19 @@ class Vote:
         tally /= np.einsum("ij->i", tally)[:, None]
         return tally
 
-    def loss(self, voters: Voters, rows: Ints) -> float:
-        """The summed Brier score on these training rows, which is far less noisy than their error count."""
-        misses = self.probabilities(voters)
-        misses[np.arange(len(rows)), self.labels[rows]] -= 1
-        return float(np.einsum("ij,ij->", misses, misses))
+    def running(self, voters: Voters) -> Ints:
+        """The winner among the first voter, the first two, and so on, by the "nearest" rule. No voters may tie."""
+        weights, labels = self._row_weights(voters).T, self.labels[voters.sites.T]
+        origins = np.arange(len(voters)) * self.width
+        tally, first_heard = np.zeros(len(voters) * self.width), np.full(len(voters) * self.width, len(labels))
+        winners, leaders = np.empty(labels.shape, np.int64), origins + labels[0]
+        for rank, cells in enumerate(origins + labels):
+            tally[cells] = votes = tally[cells] + weights[rank]
+            first_heard[cells] = heard = np.minimum(first_heard[cells], rank)
+            to_beat = tally[leaders] * np.where(heard < first_heard[leaders], 1 - ROUNDING, 1 + ROUNDING)
+            leaders = np.where(votes > to_beat, cells, leaders)
+            winners[rank] = leaders - origins
+        return winners.T
 
     def tally(self, voters: Voters) -> Floats:
         """The weight that each class gets, one query a row."""
@@ -53,7 +71,7 @@ class Vote:
         origins = np.arange(0, size, self.width)[:, None]
         if voters.sizes is None:
             cells = origins + self.labels[voters.sites]
-            sums: Array = np.bincount(cells.ravel(), voters.weights.ravel(), size)
+            sums: Array = np.bincount(cells.ravel(), self._row_weights(voters).ravel(), size)
             return sums.reshape(-1, self.width)
 
         tally = np.zeros(size)
@@ -65,8 +83,12 @@ class Vote:
             more = np.flatnonzero(entries + 1 < ends)
             cells, entries, ends, weights = cells[more], entries[more] + 1, ends[more], weights[more]
         if voters.left_out is not None:
-            tally[origins[:, 0] + self.labels[voters.left_out]] -= voters.left_out_weight()
+            own = 1 if self._masses is None else self._masses[voters.left_out]
+            tally[origins[:, 0] + self.labels[voters.left_out]] -= voters.left_out_weight() * own
         return tally.reshape(-1, self.width)
+
+    def _row_weights(self, voters: Voters) -> Floats:
+        return voters.weights if self._masses is None else voters.weights * self._masses[voters.sites]
 
 
 def _leading(tally: Floats, winners: Ints | None = None) -> Array:

@@ -42,7 +42,7 @@ class Voters:
     def __len__(self) -> int:
         return len(self.sites)
 
-    def __getitem__(self, queries: Array | Ints) -> Self:
+    def __getitem__(self, queries: Array | slice) -> Self:
         arrays: dict[str, Any] = {n: a[queries] for n, a in vars(self).items() if isinstance(a, np.ndarray)}
         return replace(self, **arrays)
 
@@ -52,6 +52,12 @@ class Voters:
             return self.distances[:, k - 1]
         last = np.argmax(self.sizes.cumsum(axis=1) >= k, axis=1, keepdims=True)
         return np.take_along_axis(self.distances, last, axis=1)[:, 0]
+
+    def has_ties(self) -> Array:
+        """Whether any of a query's voters share a rank, or a site."""
+        if self.sizes is not None:
+            return np.ones(len(self), bool)
+        return np.asarray((self.distances[:, 1:] <= self.distances[:, :-1] * (1 + ROUNDING)).any(axis=1) & self.share)
 
     def may_miss_ties(self, k: int) -> Array:
         """Whether rows beyond these could be as near as a query's k-th."""
@@ -91,6 +97,13 @@ class Voters:
     def total_weight(self) -> Floats:
         total: Floats = np.einsum("ij->i", self.weights if self.sizes is None else self.weights * self.sizes)
         return total
+
+    def add_up(self, by_row: Floats, by_site: Floats) -> Floats:
+        """The weighted sum over each query's voters of a quantity, given for rows and as its sums over sites."""
+        sums: Floats = np.einsum("ij,ij->i", self.weights, by_site[self.sites])
+        if self.left_out is not None:
+            sums -= self.left_out_weight() * by_row[self.left_out]
+        return sums
 
     def left_out_weight(self) -> Floats:
         """The weight that each left-out row gets through its site, to be taken back from the count."""

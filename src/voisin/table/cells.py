@@ -67,7 +67,10 @@ def read_cells(cells: Sequence[Any], name: str | int, categorical: bool) -> Colu
         found = " but ".join(f"{distinct[at]!r} in row {row_of(at)}" for at in examples.values())
         raise ValueError(f"column {name!r} holds {found}; give its cells one type, and None where missing")
     if Kind.CATEGORY not in examples:
-        return Column(next(iter(examples), Kind.NUMBER), np.array([value for _, value in read])[codes])
+        filled = [cell for cell, (kind, _) in zip(distinct, read, strict=True) if kind is not None]
+        flags = filled and all(isinstance(cell, bool | np.bool_) for cell in filled)
+        kind = Kind.BOOLEAN if flags else next(iter(examples), Kind.NUMBER)
+        return Column(kind, np.array([value for _, value in read])[codes])
 
     levels = [_level(cell) for cell in distinct]
     if (odd := _unparsed_number(levels)) is not None:
@@ -76,6 +79,29 @@ def read_cells(cells: Sequence[Any], name: str | int, categorical: bool) -> Colu
             "convert it to numbers, or to a categorical dtype if it names categories"
         )
     return Column(Kind.CATEGORY, codes, levels)
+
+
+def rank_levels(column: Column, order: Sequence[Any]) -> tuple[Column, list[str]]:
+    """Categories as positions in `order`, and those that are not in it, which count as missing."""
+    levels = [_level(cell) for cell in order]
+    ranks = {level: rank for rank, level in enumerate(levels)}
+    values = np.array([ranks.get(level, math.nan) for level in column.levels], np.float64)[column.values]
+    return Column(Kind.ORDERED, values, levels), [str(level) for level in column.levels if level not in {*ranks, None}]
+
+
+def parse_levels(column: Column, kind: Kind, name: str | int) -> Column:
+    """Text as the numbers, or the ISO 8601 dates, that it was said to be."""
+    values = []
+    for position, text in enumerate(column.levels):
+        try:
+            if text is None:
+                values.append(math.nan)
+            else:
+                values.append(seconds(datetime.fromisoformat(text)) if kind is Kind.DATE else float(text))
+        except ValueError:
+            row = np.argmax(column.values == position)
+            raise ValueError(f"column {name!r} should hold {kind}s, but has {text!r} in row {row}") from None
+    return Column(kind, np.array(values)[column.values])
 
 
 def _read(cell: object) -> tuple[Kind | None, float | None]:

@@ -1,10 +1,11 @@
 """A table as the models see it: one matrix of numbers, and what each of its columns means."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from difflib import get_close_matches
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,14 +22,18 @@ _STRIPE = 64
 
 class Kind(StrEnum):
     NUMBER = "number"
+    BOOLEAN = "boolean"
     DATE = "date"
+    ORDERED = "ordered"
     CATEGORY = "category"
+    IGNORED = "ignore"
 
 
 class Column(NamedTuple):
     """Numbers (booleans are 0 and 1), dates in seconds since 1970, or positions in `levels`.
 
-    A missing number or date is NaN; a missing category is the level None. Levels may repeat.
+    A missing number or date is NaN; a missing category is the level None, and NaN if categories are ordered.
+    Levels may repeat unless they are ordered.
     """
 
     kind: Kind
@@ -38,12 +43,18 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Columns side by side in the narrowest common dtype. `names` is None if they go by position."""
+    """Columns side by side in the narrowest common dtype. `names` is None if they go by position.
+
+    `levels` has the columns of categories, `orders` those of ordered ones, and `stated` those whose kind was
+    given rather than inferred.
+    """
 
     values: Array
     kinds: Sequence[Kind]
     names: Sequence[str] | None = None
     levels: Mapping[int, Levels] = field(default_factory=dict)
+    orders: Mapping[int, Levels] = field(default_factory=dict)
+    stated: Collection[int] = ()
 
     @classmethod
     def of(cls, columns: Sequence[Column], names: Sequence[str] | None) -> Self:
@@ -52,14 +63,17 @@ class Table:
         for start in range(0, len(columns), _STRIPE):
             stripe = [column.values for column in columns[start : start + _STRIPE]]
             values[:, start : start + _STRIPE] = np.stack(stripe).T
-        levels = {j: column.levels for j, column in enumerate(columns) if column.kind is Kind.CATEGORY}
-        return cls(values, [column.kind for column in columns], names, levels)
+        levels, orders = (
+            {j: column.levels for j, column in enumerate(columns) if column.kind is kind}
+            for kind in (Kind.CATEGORY, Kind.ORDERED)
+        )
+        return cls(values, [column.kind for column in columns], names, levels, orders)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def rows(self, which: slice | Array) -> Self:
-        return type(self)(self.values[which], self.kinds, self.names, self.levels)
+        return replace(self, values=self.values[which])
 
     def columns(self, positions: Sequence[int]) -> Self:
         """The columns at these rising positions."""
@@ -70,10 +84,24 @@ class Table:
             [self.kinds[j] for j in positions],
             None if self.names is None else [self.names[j] for j in positions],
             {new: self.levels[old] for new, old in enumerate(positions) if old in self.levels},
+            {new: self.orders[old] for new, old in enumerate(positions) if old in self.orders},
         )
 
     def name(self, position: int) -> str | int:
         return position if self.names is None else self.names[position]
+
+    def cells(self, position: int) -> list[Any]:
+        """A column as Python objects, in its own units, with None where it is missing."""
+        kind, levels = self.kinds[position], self.levels.get(position) or self.orders.get(position)
+
+        def restore(value: float) -> Any:
+            if levels is not None:
+                return levels[int(value)]
+            if kind is Kind.DATE:
+                return datetime(1970, 1, 1) + timedelta(seconds=value)
+            return bool(value) if kind is Kind.BOOLEAN and value in (0, 1) else value
+
+        return [None if value != value else restore(value) for value in self.values[:, position].tolist()]
 
 
 class Layout(NamedTuple):
@@ -82,6 +110,16 @@ class Layout(NamedTuple):
     names: Sequence[str] | None
     kinds: Sequence[Kind]
     used: Sequence[int]
+    orders: Mapping[int, Levels]
+
+
+def by_position(parameter: str, given: Any, names: Sequence[str] | None, width: int) -> dict[int, Any]:
+    """A setting that maps columns, by name or position, to something."""
+    positions = {str(name): j for j, name in enumerate(names or range(width))}
+    for name, _ in given.items():
+        if str(name) not in positions:
+            raise ValueError(f"{parameter}: the table has {no_such_column(name, list(positions))}")
+    return {positions[str(name)]: value for name, value in given.items()}
 
 
 def no_such_column(name: object, names: Sequence[str]) -> str:

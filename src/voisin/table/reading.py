@@ -1,31 +1,47 @@
-"""A `Table` from whatever the user has: a dataframe (through narwhals), an array, or a list of rows."""
+"""A `Table` from whatever the user has, with each column of the kind inferred, stated, or found in training."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from voisin._core.arrays import Array
-from voisin.table.cells import read_cells, read_times
-from voisin.table.columns import LARGEST, Column, Kind, Layout, Table, no_such_column
+from voisin._core.checks import choose
+from voisin.table.cells import parse_levels, rank_levels
+from voisin.table.columns import LARGEST, Column, Kind, Layout, Table, by_position, no_such_column
+from voisin.table.sources import Source, open_source
+from voisin.table.surprises import unseen, warn_of
+
+Kinds = Mapping[Any, str | Sequence[Any]] | None
+
+# What a column is to be read as: a kind, or categories in their order.
+_Wanted = Kind | Sequence[Any]
 
 
-def read_table(source: object) -> Table:
-    """A training table, with the kind of each column inferred."""
-    opened = _open(source)
+def read_table(source: object, kinds: Kinds = None) -> Table:
+    """A training table, with the kind of each column inferred unless `kinds` states it."""
+    opened = open_source(source)
     rows, width = opened.shape
     if not rows or not width:
         lacking = "0 feature(s)" if rows else "0 sample(s)"
         raise ValueError(
             f"the table is empty: found {lacking} (shape=({rows}, {width})) while a minimum of 1 is required."
         )
-    return _read(opened, range(width), [None] * width)
+    stated = _stated_kinds(kinds, opened)
+    return replace(
+        _read(opened, range(width), [stated.get(j) for j in range(width)], training=True), stated=set(stated)
+    )
 
 
 def read_like(source: object, layout: Layout, model: str) -> Table:
-    """The columns that a fitted `model` uses, matched by name if both tables have names."""
-    opened = _open(source)
+    """The columns that a fitted `model` uses, each read as it was in training."""
+    opened = open_source(source)
+    wanted = [layout.orders.get(j, layout.kinds[j]) for j in layout.used]
+    return _read(opened, find_columns(opened, layout, model), wanted, training=False)
+
+
+def find_columns(opened: Source, layout: Layout, model: str) -> Sequence[int]:
+    """Where the columns that `model` uses are: matched by name, if both tables have names."""
     positions = layout.used
     if layout.names is not None and opened.names is not None:
         found = {name: position for position, name in enumerate(opened.names)}
@@ -40,117 +56,51 @@ def read_like(source: object, layout: Layout, model: str) -> Table:
             f"X has {opened.shape[1]} features, but {model} is expecting {len(layout.kinds)} features "
             "as input; columns go by position unless both tables have names"
         )
-    return _read(opened, positions, [layout.kinds[j] for j in layout.used])
+    return positions
 
 
-class _Source(Protocol):
-    shape: tuple[int, ...]
-    names: Sequence[str] | None
-
-    def numbers(self, positions: Sequence[int]) -> Array | None:
-        """These columns in one step, if they are plain numbers of one dtype."""
-
-    def column(self, position: int, categorical: bool) -> Column: ...
-
-
-class _Array:
-    names: Sequence[str] | None = None
-
-    def __init__(self, source: Any) -> None:
-        try:
-            array = np.asarray(source)
-        except ValueError:
-            raise ValueError("the table's rows must all have the same number of cells") from None
-        if array.dtype.kind in "SU" and not isinstance(source, np.ndarray):
-            array = np.array(source, dtype=object)  # or numbers beside text would become text
-        if np.ma.is_masked(source):
-            array = np.where(source.mask, np.array(None), array)
-        if array.ndim != 2:
-            raise ValueError(
-                f"expected a table of rows and columns, got an array of shape {array.shape}. Reshape your "
-                "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
-            )
-        if array.dtype.kind == "c":
-            raise ValueError("Complex data not supported: give the real and imaginary parts a column each")
-        self._array, self.shape = array, array.shape
-
-    def numbers(self, positions: Sequence[int]) -> Array | None:
-        if self._array.dtype.kind not in "biuf":
-            return None
-        return self._array if len(positions) == self.shape[1] else self._array.take(positions, axis=1)
-
-    def column(self, position: int, categorical: bool) -> Column:
-        cells = self._array[:, position]
-        if not categorical and cells.dtype.kind in "mM":
-            return read_times(cells)
-        if not categorical and cells.dtype.kind in "biufSU":
-            with suppress(ValueError):  # an array of strings has no other way to hold numbers
-                return Column(Kind.NUMBER, cells.astype(np.float64))
-        return read_cells(cells.tolist(), position, categorical)
+def _stated_kinds(kinds: Kinds, source: Source) -> dict[int, _Wanted]:
+    if kinds is None:
+        return {}
+    if not hasattr(kinds, "items"):
+        raise TypeError(f"kinds must map columns to their kinds, as in {{'zip': 'category'}}, not {kinds!r}")
+    named = {kind.value: kind for kind in Kind if kind is not Kind.ORDERED}
+    return {
+        position: kind if isinstance(kind, list | tuple) else choose("kind", kind, named)
+        for position, kind in by_position("kinds", kinds, source.names, source.shape[1]).items()
+    }
 
 
-class _Frame:
-    def __init__(self, frame: Any) -> None:
-        self._frame, self.shape = frame, frame.shape
-        self._labels, self._dtypes = frame.columns, frame.schema.dtypes()
-        self.names: Sequence[str] | None = [str(label) for label in self._labels]
+def _read_column(source: Source, position: int, wanted: _Wanted | None, training: bool) -> Column:
+    name = position if source.names is None else source.names[position]
+    if wanted is None and (wanted := source.order(position)) is None:
+        return source.column(position, categorical=False)
+    if wanted is Kind.IGNORED:
+        return Column(Kind.IGNORED, np.zeros(source.shape[0], bool))
+    if wanted is Kind.CATEGORY:
+        return source.column(position, categorical=True)
+    if not isinstance(wanted, Kind):
+        column, strangers = rank_levels(source.column(position, categorical=True), wanted)
+        if strangers and training:
+            raise ValueError(f"column {name!r} holds {strangers[0]!r}, which is not in the order given for it")
+        if strangers:
+            warn_of(name, unseen(strangers))
+        return column
 
-    def numbers(self, positions: Sequence[int]) -> Array | None:
-        dtype, *others = {self._dtypes[j] for j in positions}
-        if others or not (dtype.is_integer() or dtype.is_float()):
-            return None
-        whole = list(positions) == list(range(self.shape[1]))
-        matrix: Array = (self._frame if whole else self._frame[:, list(positions)]).to_numpy()
-        return None if matrix.dtype == object else matrix
-
-    def column(self, position: int, categorical: bool) -> Column:
-        import narwhals as nw
-
-        series, dtype = self._frame.get_column(self._labels[position]), self._dtypes[position]
-        if not categorical and dtype == nw.Datetime:
-            if dtype.time_zone is not None:
-                series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-            if (moments := series.to_numpy()).dtype.kind == "M":
-                return read_times(moments)
-        plain = dtype.is_integer() or dtype.is_float() or dtype.is_boolean()
-        if not categorical and plain and (values := series.to_numpy()).dtype != object:
-            return Column(Kind.NUMBER, values)
-        declared = dtype in (nw.Categorical, nw.Enum)
-        return read_cells(series.to_list(), str(self._labels[position]), categorical or declared)
+    found = source.column(position, categorical=source.is_text(position))
+    if found.kind is Kind.CATEGORY:
+        return parse_levels(found, wanted, name)
+    if (found.kind is Kind.DATE) != (wanted is Kind.DATE) and not np.isnan(found.values).all():
+        raise ValueError(f"column {name!r} should hold {wanted}s, but holds {found.kind}s")
+    return found._replace(kind=wanted)
 
 
-def _open(source: object) -> _Source:
-    if isinstance(source, np.ndarray | list | tuple):
-        return _Array(source)
-    if hasattr(source, "toarray"):
-        raise TypeError("sparse tables are not supported; convert it with .toarray()")
-    import narwhals as nw  # arrays and the command line start faster without it
-
-    frame = nw.from_native(source, eager_only=True, pass_through=True)
-    return _Frame(frame) if isinstance(frame, nw.DataFrame) else _Array(source)
-
-
-def _read(source: _Source, positions: Sequence[int], kinds: Sequence[Kind | None]) -> Table:
-    def name(at: int) -> str | int:
-        return positions[at] if source.names is None else source.names[positions[at]]
-
-    def column(at: int) -> Column:
-        kind = kinds[at]
-        found = source.column(positions[at], categorical=kind is Kind.CATEGORY)
-        if kind is None or kind is found.kind:
-            return found
-        texts = [level for level in found.levels if level is not None]
-        if found.kind is Kind.CATEGORY and texts:
-            row = np.argmax(found.values == found.levels.index(texts[0]))
-            raise ValueError(f"column {name(at)!r} held {kind}s in training, but {texts[0]!r} in row {row}")
-        if found.kind is not Kind.CATEGORY and not np.isnan(found.values).all():
-            raise ValueError(f"column {name(at)!r} held {kind}s in training, but holds {found.kind}s here")
-        return Column(kind, np.full(len(found.values), np.nan))
-
+def _read(source: Source, positions: Sequence[int], wanted: Sequence[_Wanted | None], training: bool) -> Table:
     names = None if source.names is None else [source.names[j] for j in positions]
-    numbers = source.numbers(positions) if set(kinds) <= {None, Kind.NUMBER} else None
+    numbers = source.numbers(positions) if all(kind in (None, Kind.NUMBER) for kind in wanted) else None
     if numbers is None:
-        table = Table.of([column(at) for at in range(len(positions))], names)
+        columns = [_read_column(source, j, kind, training) for j, kind in zip(positions, wanted, strict=True)]
+        table = Table.of(columns, names)
     else:
         table = Table(numbers, [Kind.NUMBER] * len(positions), names)
 
@@ -160,7 +110,7 @@ def _read(source: _Source, positions: Sequence[int], kinds: Sequence[Kind | None
         if np.abs(np.array(extremes, np.longdouble)).max() > LARGEST:
             row, at = np.argwhere(np.abs(values) > np.float64(LARGEST))[0].tolist()
             raise ValueError(
-                f"column {name(at)!r} holds {values[row, at]} in row {row}; "
+                f"column {positions[at] if names is None else names[at]!r} holds {values[row, at]} in row {row}; "
                 f"numbers must lie within ±{LARGEST:g}, or be NaN where missing"
             )
     return table

@@ -36,7 +36,7 @@ def identifiers(table: Table) -> list[int]:
     """The columns that only tell rows apart: free text, row numbers, and whole numbers named as ids."""
     if len(table) < _ROWS_TO_TELL:
         return []
-    return [j for j in range(len(table.kinds)) if _identifies(table, j)]
+    return [j for j in range(len(table.kinds)) if j not in table.stated and _identifies(table, j)]
 
 
 def _identifies(table: Table, position: int) -> bool:
@@ -46,7 +46,7 @@ def _identifies(table: Table, position: int) -> bool:
         counts = np.bincount(column.astype(np.int64), minlength=len(levels))
         named = counts[[level is not None for level in levels]]
         return bool(named.sum() >= _ROWS_TO_TELL and np.count_nonzero(named) >= _DISTINCT_SHARE * named.sum())
-    if table.names is None or table.kinds[position] is Kind.DATE:
+    if table.names is None or table.kinds[position] is not Kind.NUMBER:
         return False
     if _IDENTIFIER_NAME.fullmatch(table.names[position].strip()):
         return bool((column % 1 == 0).all() and len(np.unique(column)) >= _DISTINCT_SHARE * len(column))
@@ -56,7 +56,7 @@ def _identifies(table: Table, position: int) -> bool:
 
 def share_a_unit(table: Table) -> bool:
     """Whether this is a wide table of like numbers, in which scaling would only amplify the quiet columns."""
-    if len(table.kinds) < WIDE or set(table.kinds) != {Kind.NUMBER}:
+    if len(table.kinds) < WIDE or not set(table.kinds) <= {Kind.NUMBER, Kind.BOOLEAN}:
         return False
     extents = ranges(table.values)
     varying = extents[extents > 0]

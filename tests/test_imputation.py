@@ -1,0 +1,61 @@
+from collections import Counter
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from tables import houses
+
+from voisin import Imputer
+
+
+@parametrize_with_checks([Imputer()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(("numbers", "average"), [("mean", np.mean), ("median", np.median)])
+@pytest.mark.parametrize("k", [1, 4])
+def test_against_a_naive_imputer(numbers, average, k):
+    rng = np.random.default_rng(0)
+    rows = np.array([rng.integers(5, size=60), rng.integers(9, size=60), rng.choice(list("abc"), 60)], object).T
+    rows[rng.random(rows.shape) < 0.2] = None
+    rows[:2, :2] = [[0, 0], [4, 8]]
+
+    def gower(a, b):
+        gaps = [
+            x != y if j == 2 else abs(x - y) / (4, 8)[j]
+            for j, (x, y) in enumerate(zip(a, b, strict=True))
+            if None not in (x, y)
+        ]
+        return sum(gaps) / len(gaps) if gaps else np.inf
+
+    filled = Imputer(k, numbers).fit_transform(rows)
+    for (i, j), cell in np.ndenumerate(rows):
+        if cell is None:
+            donors = sorted((row for row in rows if row[j] is not None), key=lambda row: gower(rows[i], row))
+            given = [row[j] for row in [row for row in donors[:k] if gower(rows[i], row) < np.inf] or donors]
+            cell = Counter(given).most_common(1)[0][0] if j == 2 else pytest.approx(average(given))
+        assert filled[i, j] == cell
+
+
+def test_a_dataframe_keeps_its_types_and_its_index_and_the_original_its_gaps():
+    table = houses(80)[0].astype({"town": "category"}).set_axis(range(180, 100, -1))
+    gappy = table.mask(np.random.default_rng(0).random(table.shape) < 0.1)
+    filled = Imputer().fit_transform(gappy)
+    assert gappy.isna().any().all()
+    assert not filled.isna().any().any()
+    assert filled.dtypes.equals(table.dtypes)
+    pd.testing.assert_frame_equal(filled.mask(gappy.isna()), gappy)
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+def test_new_rows_are_filled_from_the_fitted_ones(make):
+    days = [date(2020, 1, day) for day in (1, 9, 2, 30)]
+    imputer = Imputer(k=3).fit(make({"x": [1, 2, 3, 90], "n": [1, 2, 4, 9], "c": list("abbc"), "d": days}))
+    filled = imputer.transform(make({"d": [None, days[3]], "c": [None, "new"], "n": [None, 7], "x": [1, 80]}))
+    assert type(filled) is type(make({"x": [1]}))
+    assert pl.DataFrame(filled).rows() == [(days[2], "b", 7 / 3, 1), (days[3], "new", 7, 80)]
