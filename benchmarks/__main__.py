@@ -27,6 +27,8 @@ SECTIONS = {
     "planner": lambda: _module("search").planner(),
     "memory": lambda: _module("search").memory(),
     "dropin": lambda: _module("dropin").report(),
+    "models": lambda: _module("models").report(),
+    "tuning": lambda: _module("models").speed(),
     "tables": lambda: _module("tables").report(),
 }
 
