@@ -17,6 +17,7 @@ LANES = 16
 """Rows that structures and collectors handle as one vector. Arrays read that way end in as many spare items."""
 
 CACHE_LINE = 64
+_LEAST_ALIGNED_BYTES = 2**12  # aligning less takes longer than it saves
 _LARGEST_SPARE_BYTES = 2**24
 _PHYSICAL_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
 _spare_rooms: list[Floats] = []
@@ -25,6 +26,8 @@ _spare_rooms: list[Floats] = []
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """An array that starts on a cache line, so that no whole-register load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < _LEAST_ALIGNED_BYTES:
+        return np.zeros(shape, dtype)
     room = np.zeros(size + CACHE_LINE, np.uint8)
     start = -room.__array_interface__["data"][0] % CACHE_LINE
     return room[start : start + size].view(dtype).reshape(shape)

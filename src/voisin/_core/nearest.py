@@ -60,7 +60,8 @@ class NearestCollector(NamedTuple):
             lanes &= self.narrow(seat, keys, lanes)
         tally, held_keys = pointer(self.tallies, seat), pointer(self.keys, (seat, LANES))
         tally[_HELD] = append(held_keys, pointer(self.ids, seat), tally[_HELD], keys, ids, lanes)
-        if tally[_HELD] >= self.cut_at:
+        # Without a podium there is no limit at all until the first cut, so that comes as soon as it can.
+        if tally[_HELD] >= (self.cut_at if self.wanted <= LANES or tally[_REPORTED] else self.wanted):
             self.cut(seat, self.wanted - 1)
 
     @method

@@ -88,7 +88,8 @@ else:
     FORM = Form("generic", _generic, 4, 8, narrow=True, relative_cost=2.5)
 
 TILE_ROWS = FORM.tile_rows
-ROW_CODES = CodeRange(127.0, 256.0, 128)
+_ROW_ZERO = 128
+ROW_CODES = CodeRange(127.0, 256.0, _ROW_ZERO)
 # 256 * 127 fits 16 bits; so does 2 * 255 * 64, one pair of products, which AVX2 would saturate.
 QUERY_CODES = CodeRange(64.0, 127.0, 0) if FORM.narrow else CodeRange(127.0, np.inf, 0)
 
@@ -96,21 +97,22 @@ QUERY_CODES = CodeRange(64.0, 127.0, 0) if FORM.narrow else CodeRange(127.0, np.
 def starting_sums(query_codes: NDArray[np.int8]) -> NDArray[np.int32]:
     """What each sum starts from, so that the 128 added to the row codes cancels: (group, run, query)."""
     groups, words = query_codes.shape[:2]
-    halves = np.zeros((groups, -(-words // RUN_WORDS), TILE_QUERIES, 2), np.int32)
+    starts = np.zeros((groups, -(-words // RUN_WORDS) if FORM.narrow else 1, TILE_QUERIES), np.int32)
     if FORM.multiply_add is not _arm_dot:
-        _sum_halves(query_codes, halves)
-    if FORM.narrow:
-        return (halves * -ROW_CODES.zero).astype(np.int16).view(np.int32)
-    return np.asarray(halves.sum(axis=(1, 3), keepdims=True) * -ROW_CODES.zero, np.int32)
+        _cancel_zeros(query_codes, starts.view(np.int16) if FORM.narrow else starts)
+    return starts
 
 
 @kernel
-def _sum_halves(query_codes: NDArray[np.int8], halves: NDArray[np.int32]) -> None:
-    for group in range(query_codes.shape[0]):
-        for word in range(query_codes.shape[1]):
-            codes, sums = pointer(query_codes, (group, word)), pointer(halves, (group, word // RUN_WORDS))
+def _cancel_zeros(query_codes: NDArray[np.int8], starts: NDArray[Any]) -> None:
+    """A word has two narrow sums, or one wide one. Both kinds wrap around."""
+    words, halves_per_sum = query_codes.shape[1], 2 * TILE_QUERIES // starts.shape[2]
+    for group in range(len(query_codes)):
+        for word in range(words):
+            codes = pointer(query_codes, (group, word))
+            sums = pointer(starts, (group, min(word // RUN_WORDS, starts.shape[1] - 1)))
             for half in range(2 * TILE_QUERIES):
-                sums[half] += codes[2 * half] + codes[2 * half + 1]
+                sums[half >> halves_per_sum - 1] -= _ROW_ZERO * (codes[2 * half] + codes[2 * half + 1])
 
 
 @primitive

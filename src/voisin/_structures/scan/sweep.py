@@ -14,20 +14,35 @@ from numpy.typing import NDArray
 
 from voisin._core.arrays import LANES, Array, Ints, aligned_zeros, round_up
 from voisin._core.collector import LARGEST_OFFER, Collector
+from voisin._core.order import arrange
 from voisin._jit import helper, kernel
 from voisin._jit.memory import Pointer, count_bits, first_bits, pointer, scratch
 from voisin._jit.pool import checkpoint
 from voisin._jit.ranking import empty_podium, enter_podium
 from voisin._jit.tile import TILE_QUERIES
-from voisin._jit.vector import Vector, any_at_most, at_most, count_lanes, lane, load, minimum, store
+from voisin._jit.vector import (
+    Vector,
+    any_at_most,
+    at_most,
+    convert,
+    count_lanes,
+    counting,
+    full,
+    lane,
+    load,
+    minimum,
+    store,
+)
 
 STRIPE_ROWS = LARGEST_OFFER  # a multiple of every tile's rows
 _BLOCK_BYTES = 2**18  # half of a small second-level cache
 _SCORE_BYTES = 2**14  # half of a small first-level cache
 _MOST_STRIPES = _SCORE_BYTES // (TILE_QUERIES * STRIPE_ROWS * 4)
 _BYTES_PER_LEG = 2**29  # of rows, times queries: milliseconds for most metrics, and under a second for all
+_FIRST_LEG_DIVISOR = 32  # the first leg is short, so that a screen that fails is dropped early
 _GOLDEN_RATIO = 0.6180339887  # its multiples fall more evenly than any other number's
-_SEED_LANES = 2 * LANES  # the k-th best of this many minima is close to the k-th best of all
+_MOST_SEEDS = 3 * STRIPE_ROWS // 4
+_MINIMA_ROOM = STRIPE_ROWS + LANES
 _LAST_LANE = LANES - 1
 
 
@@ -93,7 +108,7 @@ def tour(track: Track, tiles: Tiles, collector: Collector) -> Iterator[Leg]:
     start, longest = 0, max(1, _BYTES_PER_LEG // (block_rows * tiles.row_bytes * len(collector.limits)))
     while start < blocks:
         checkpoint()
-        stop = min(blocks, start + min(longest, 4 + 7 * start))
+        stop = min(blocks, start + min(longest, max(4, longest // _FIRST_LEG_DIVISOR) + 7 * start))
         yield Leg(*track, block_rows, blocks, stride, start, stop, scores, podium)
         start = stop
 
@@ -149,8 +164,8 @@ def _offer_block(
         passed += count_bits(waiting[stripe])
     if not passed:
         return
-    is_seeding = collector.wanted <= LANES and passed > _SEED_LANES
-    bar = _estimate_kth_best(scores, rows, pointer(leg.empty_podium, 0)) if is_seeding else np.inf
+    is_seeding = collector.wanted <= _MOST_SEEDS and passed > 2 * max(collector.wanted, LANES)
+    bar = _estimate_kth_best(scores, rows, collector.wanted, pointer(leg.empty_podium, 0)) if is_seeding else np.inf
     while True:
         for stripe in range(stripes):
             if waiting[stripe]:
@@ -166,12 +181,19 @@ def _offer_block(
 
 
 @helper
-def _estimate_kth_best(scores: Pointer, rows: int, podium_lanes: Pointer) -> float:
-    minima, spilled = load(scores, _SEED_LANES), scratch(np.float64, _SEED_LANES)
-    for offset in range(_SEED_LANES, rows, _SEED_LANES):
-        minima = minimum(minima, load(pointer(scores, offset), _SEED_LANES))
+def _estimate_kth_best(scores: Pointer, rows: int, k: int, podium_lanes: Pointer) -> float:
+    """The k-th best among the minima of the lanes: if k is well below their number, little worse than the true one."""
+    # Rows that take no part may have any score, and NaN would upset the selection.
+    minima, spilled = convert(full(np.inf, STRIPE_ROWS), scores), scratch(np.float64, _MINIMA_ROOM)
+    for offset in range(0, rows, STRIPE_ROWS):
+        minima = minimum(load(pointer(scores, offset), STRIPE_ROWS), minima)
     store(spilled, minima)
-    podium = load(podium_lanes, LANES)
-    for place in range(_SEED_LANES):
-        podium = enter_podium(podium, spilled[place])
+    if k > LANES:
+        places = scratch(np.int64, _MINIMA_ROOM)
+        store(places, counting(0, STRIPE_ROWS, STRIPE_ROWS))
+        arrange(spilled, places, STRIPE_ROWS, k - 1, k)
+        return float(spilled[k - 1])
+    podium, half = load(podium_lanes, LANES), STRIPE_ROWS // 2
+    for place in range(half):
+        podium = enter_podium(podium, min(spilled[place], spilled[place + half]))
     return float(lane(podium, _LAST_LANE))
