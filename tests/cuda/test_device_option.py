@@ -19,7 +19,7 @@ def test_an_unknown_device_is_named(device):
 
 
 def test_a_metric_that_products_do_not_bound_is_refused():
-    with pytest.raises(ValueError, match=r"'inner_product', not by Manhattan"):
+    with pytest.raises(ValueError, match=r"'inner_product', without weights, not by Manhattan"):
         voisin.Index(ROWS, "manhattan", device="cuda")
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 
 import voisin
+from voisin._jit import pool
 from voisin._jit.pool import run_in_chunks
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -131,6 +133,26 @@ def test_chunks_cover_the_range_once():
 
     run_in_chunks(work, len(covered), grain=7, threads=5)
     assert (covered == 1).all()
+
+
+def test_a_helper_whose_thread_failed_to_start_is_still_waited_for(monkeypatch):
+    """An executor queues the work before it fails, so another of its threads may take it up."""
+    helping, done = threading.Event(), []
+
+    def submit_and_fail(task):
+        threading.Thread(target=task).start()
+        helping.wait(60)
+        raise RuntimeError("can't start new thread")
+
+    def work(start, stop):
+        if start == 0:
+            helping.set()
+            time.sleep(0.2)
+        done.append(start)
+
+    monkeypatch.setattr(pool._executor, "submit", submit_and_fail)
+    run_in_chunks(work, 2, grain=1, threads=2)
+    assert sorted(done) == [0, 1]
 
 
 def test_the_earliest_failure_is_raised_whichever_thread_meets_it_first():

@@ -126,6 +126,25 @@ def test_a_radius_copied_from_an_answer_finds_its_row(name):
     oracle.assert_same(index.query_radius(queries, radii), oracle.within(everything, radii))
 
 
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("method", ["scan", "kdtree"])
+def test_weights_multiply_the_terms_and_so_keep_ties_and_digits(p, method):
+    weights = np.array([2, 0, 0.1, 3, 1e-6, 1, 5e4, 7, 1, 0.3])
+    for terrain in terrains.ALL:
+        rows, queries = terrains.rows_and_queries(terrain, 4200, 9, len(weights))
+        sums = sum(np.abs(rows[:, axis] - queries[:, [axis]]) ** p * weight for axis, weight in enumerate(weights))
+        index = Index(rows, metrics.Minkowski(p, weights), method)
+        oracle.assert_same(index.query(queries, 7), oracle.nearest(np.sqrt(sums) if p == 2 else sums, 7))
+
+
+@pytest.mark.parametrize("name", ["seuclidean", "mahalanobis"])
+def test_small_values_keep_their_digits_beside_huge_ones(name):
+    rows = [[3e-5], [1e-5], [1.7e12], [1.7e12 + 1], [1.7e12 + 2]]
+    distances, ids = Index(rows, name).query([[0]], 2)
+    assert ids.tolist() == [[1, 0]]
+    assert distances[0] * np.std(rows, ddof=1) == pytest.approx([1e-5, 3e-5])
+
+
 def test_precomputed_distances():
     rows, queries = terrains.rows_and_queries(terrains.grid, 700, 500, 3)
     square, asked = oracle.distances(rows, rows), oracle.distances(rows, queries)
@@ -199,7 +218,8 @@ def test_neighbours_across_the_date_line_and_across_a_box(method, others):
         ([(1, np.inf)], "nan_euclidean", "Row 0 of rows has an infinite value in column 1"),
         ([(1, 2)], metrics.Euclidean([1, 2, 3]), "weights must be .* each of the 2 columns"),
         ([(1, 2)], metrics.Manhattan([1, -2]), "weights is -2.0 for column 1"),
-        ([(0, 0), (0, 0), (0, 1e300)], metrics.Manhattan([1, 1e100]), "Row 2 of rows overflows"),
+        ([(1, 2)], metrics.Manhattan([1, [2, 3]]), "weights must be"),
+        ([(0, 0), (0, 0), (0, 1e300)], metrics.Mahalanobis(precision=np.eye(2) * 1e100), "Row 2 of rows overflows"),
         ([(1, 2)], metrics.Periodic([8, 0]), "lengths is 0.0 for column 1"),
         ([(1, 2)], metrics.Gower(categorical=[2]), "categorical must pick among 2 columns"),
         ([(1, 2)], metrics.Mahalanobis([[1, 2], [2, 1]]), "positive semi-definite"),

@@ -41,8 +41,9 @@ def test_values_whose_squares_overflow():
 
 def test_sparse_queries_of_dense_rows_and_weights():
     rows, queries = thinned(terrains.grid, 0)
-    weights = np.arange(40) ** 2
-    expected = oracle.nearest(oracle.distances(rows * np.arange(40), queries * np.arange(40)), 4)
+    weights = np.arange(40) / 7
+    squares = sum((rows[:, axis] - queries[:, [axis]]) ** 2 * weight for axis, weight in enumerate(weights))
+    expected = oracle.nearest(np.sqrt(squares), 4)
     for stored in (rows, sparse.csc_array(rows)):
         assert_same(Index(stored, metrics.Euclidean(weights)).query(sparse.csr_array(queries), 4), expected)
 
@@ -64,6 +65,8 @@ def test_bad_sparse_input():
         Index(sparse.csr_array([[1, 0], [0, 0]]), "cosine")
     with pytest.raises(ValueError, match="cannot search sparse rows"):
         Index(rows, method="kdtree")
-    rows.indices[1] = 99
-    with pytest.raises(ValueError, match="not a valid sparse matrix"):
-        Index(rows)
+    damaged = [rows, rows.tocsc(copy=True), rows.tocoo(copy=True)]
+    damaged[0].indices[1] = damaged[1].indices[1] = damaged[2].row[1] = 2_000_000_000
+    for matrix in damaged:
+        with pytest.raises(ValueError, match="not a valid sparse matrix"):
+            Index(matrix)

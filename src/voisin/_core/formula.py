@@ -40,10 +40,10 @@ class Formula(NamedTuple):
         return sums
 
     @method
-    def overlap(self, zeros: Vector, rows: Vector, coordinate: float) -> Vector:
+    def overlap(self, zeros: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
         """If keys are sums of terms: about how far this term exceeds those that each value has with zero."""
-        alone = self.fold(self.fold(zeros, rows, 0.0, 0), zeros, coordinate, 0)
-        return self.fold(zeros, rows, coordinate, 0) - alone
+        alone = self.fold(self.fold(zeros, rows, 0.0, axis), zeros, coordinate, axis)
+        return self.fold(zeros, rows, coordinate, axis) - alone
 
     @method
     def report(self, key: float) -> float:

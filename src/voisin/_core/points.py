@@ -2,6 +2,7 @@
 
 import decimal
 import numbers
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -95,23 +96,34 @@ def as_matrix(data: ArrayLike, name: str, threads: int = 1) -> Array:
         data = np.ma.filled(data.astype(np.float64), np.nan)
     try:
         matrix = np.asarray(on_host(data, threads))
-    except ValueError as error:
-        raise ValueError(f"The rows of {name} must all have the same length: {error}") from None
+    except ValueError:
+        raise ValueError(_describe_ragged(data, name)) from None
     if matrix.ndim != 2:
         advice = " Use .reshape(-1, 1) for one column or .reshape(1, -1) for one row." * (matrix.ndim == 1)
         shape = "is empty" if matrix.shape == (0,) else f"has shape {matrix.shape}"
         raise ValueError(f"{name} must be a 2-D array with one row for each point, but it {shape}.{advice}")
     if matrix.dtype.kind in "biuf":
         return matrix
-    converted = np.empty(matrix.shape)
-    for (row, column), value in np.ndenumerate(matrix):
-        if not isinstance(value, numbers.Real | decimal.Decimal | np.bool_) or isinstance(value, np.timedelta64):
-            raise ValueError(f"Row {row} of {name} has {value!r} in column {column}, which is not a real number.")
-        try:
-            converted[row, column] = value
-        except OverflowError:
-            converted[row, column] = np.inf
-    return converted
+    cells = np.array(data, object) if isinstance(data, list | tuple) else matrix  # before one cell changed the rest
+    if not all(map(_is_real, set(map(type, cells.flat)))):
+        (row, column), cell = next(place for place in np.ndenumerate(cells) if not _is_real(type(place[1])))
+        raise ValueError(f"Row {row} of {name} has {cell!r} in column {column}, which is not a real number.")
+    try:
+        return cells.astype(np.float64)
+    except OverflowError:
+        return np.where(np.abs(cells) > sys.float_info.max, np.inf, cells).astype(np.float64)
+
+
+def _is_real(kind: type) -> bool:
+    return issubclass(kind, numbers.Real | decimal.Decimal | np.bool_) and not issubclass(kind, np.timedelta64)
+
+
+def _describe_ragged(data: Any, name: str) -> str:
+    lengths = [len(row) if hasattr(row, "__len__") else None for row in data]
+    for row, length in enumerate(lengths):
+        if length != lengths[0]:
+            return f"Row {row} of {name} has length {length} and row 0 has {lengths[0]}: all must have the same length."
+    return f"{name} must be a 2-D array with one row for each point, but some of its cells are sequences."
 
 
 def storage_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:

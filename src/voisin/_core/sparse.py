@@ -19,11 +19,14 @@ def as_sparse(data: Any, name: str) -> SparseMatrix:
 
     if data.ndim != 2 or data.dtype.kind not in "biuf":
         raise ValueError(f"{name} must be a 2-D matrix of real numbers, not {data.ndim}-D of {data.dtype}.")
-    rows = csr_array(data if is_sparse(data) else data.astype(np.float64), copy=True)
     try:
-        rows.check_format(full_check=True)
+        # SciPy's conversions trust their input. Copying checks the other formats.
+        given = data.copy() if is_sparse(data) else data.astype(np.float64)
+        if hasattr(given, "check_format"):
+            given.check_format(full_check=True)
     except ValueError as error:
         raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
+    rows = csr_array(given)
     rows.has_canonical_format = rows.has_sorted_indices = False  # whatever the user's matrix claimed
     rows.sum_duplicates()
     rows.data = rows.data.astype(np.float64, copy=False)

@@ -43,13 +43,17 @@ class KernelCache:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
+        self._source = Path(function.__code__.co_filename).read_bytes()  # it may lie outside the compiled parts
+
+    def _checksum(self, payload: bytes) -> bytes:
+        return hashlib.sha256(_SOURCE_DIGEST + self._source + payload).digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         for folder in _folders():
             with contextlib.suppress(OSError):
                 content = (folder / self._file_name(signature)).read_bytes()
                 checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-                if checksum == _checksum(payload):
+                if checksum == self._checksum(payload):
                     return CompileResult._rebuild(context, *pickle.loads(payload))
         for listener in tuple(_listeners):
             listener()
@@ -59,7 +63,7 @@ class KernelCache:
         payload = serialize.dumps(compiled._reduce())
         for folder in _folders():
             with contextlib.suppress(OSError):
-                _write_atomically(folder / self._file_name(signature), _checksum(payload) + payload)
+                _write_atomically(folder / self._file_name(signature), self._checksum(payload) + payload)
                 return
 
     def _file_name(self, signature: Any) -> str:
@@ -93,10 +97,6 @@ def _write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _checksum(payload: bytes) -> bytes:
-    return hashlib.sha256(_SOURCE_DIGEST + payload).digest()
 
 
 # Taken at import, so that it describes the code that is running even if the package is upgraded later.

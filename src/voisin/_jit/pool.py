@@ -10,7 +10,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 MAX_THREADS = 1024
 _CHUNK_SECONDS = 0.004  # chunks grow until they take this long, which makes their overhead about 1%
@@ -32,12 +32,12 @@ def run_in_chunks(work: Callable[[int, int], object], count: int, grain: int, th
             work(0, count)
         return
     job = _Job(work, count, grain, min(threads, -(-count // grain)))
-    helpers: list[Future[None]] = []
     try:
         with contextlib.suppress(RuntimeError):  # no more threads, or Python is exiting: work with fewer
-            helpers.extend(_executor.submit(job.take_chunks) for _ in range(job.threads - 1))
+            for _ in range(job.threads - 1):
+                _executor.submit(job.take_chunks)
         job.take_chunks()
-        wait([helper for helper in helpers if not helper.cancel()])
+        job.wait()
     finally:
         job.abandoned = True
     if job.failures:
@@ -59,12 +59,19 @@ class _Job:
         self.work, self.count, self.grain, self.threads = work, count, grain, threads
         self.abandoned = False
         self.failures: dict[int, Exception] = {}
-        self._taken = 0
-        self._lock = threading.Lock()
+        self._taken = self._workers = 0
+        self._lock = threading.Condition(threading.Lock())
+
+    def wait(self) -> None:
+        """Until no chunk is in hand. A helper that starts later finds none left."""
+        with self._lock:
+            self._lock.wait_for(lambda: not self._workers)
 
     def take_chunks(self) -> None:
         grains, outer = 1, getattr(_current, "job", None)
         _current.job = self
+        with self._lock:
+            self._workers += 1
         try:
             while not self.abandoned and (chunk := self._take(grains)):
                 began = time.perf_counter()
@@ -78,6 +85,9 @@ class _Job:
             self.abandoned = True
         finally:
             _current.job = outer
+            with self._lock:
+                self._workers -= 1
+                self._lock.notify()
 
     def _take(self, grains: int) -> range:
         with self._lock:

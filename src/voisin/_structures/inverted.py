@@ -17,7 +17,7 @@ from voisin._core.nearest import Nearest
 from voisin._core.sparse import SparseMatrix
 from voisin._jit import helper, kernel, never_inline
 from voisin._jit.memory import first_bits, lowest_bit, pointer, scratch, without_lowest_bit
-from voisin._jit.pool import run_in_chunks
+from voisin._jit.pool import checkpoint, run_in_chunks
 from voisin._jit.vector import at_most, full, lane, load, store
 from voisin.metrics.base import Metric
 
@@ -77,9 +77,20 @@ class Inverted:
         def answer(start: int, stop: int) -> None:
             best = Nearest(Formula(), np.empty((1, question.k)), np.empty((1, question.k), np.int64))
             bounds, collectors = np.empty(len(self._bases)), (best.collector(1), question.collector(1))
-            _search(
-                self._rows, self._columns, self._bases, self._formula, probe, start, stop, bounds, best.ids, *collectors
-            )
+            for first in range(start, stop, grain):  # a chunk may have grown on cheaper queries than these
+                checkpoint()
+                _search(
+                    self._rows,
+                    self._columns,
+                    self._bases,
+                    self._formula,
+                    probe,
+                    first,
+                    min(first + grain, stop),
+                    bounds,
+                    best.ids,
+                    *collectors,
+                )
 
         grain = min(max(1, _ENTRIES_PER_CHUNK // (len(self._bases) + len(self._rows.values))), _MOST_QUERIES_PER_CHUNK)
         run_in_chunks(answer, queries.shape[0], grain, threads)
@@ -102,7 +113,7 @@ def _keys_from_zero(formula: Formula, rows: Lists, keys: Floats) -> None:
     for row in range(len(rows.starts) - 1):
         key = full(0.0, 1)
         for entry in range(rows.starts[row], rows.starts[row + 1]):
-            key = formula.fold(key, full(rows.values[entry], 1), 0.0, 0)
+            key = formula.fold(key, full(rows.values[entry], 1), 0.0, rows.places[entry])
         keys[row] = lane(key, 0)
 
 
@@ -152,8 +163,9 @@ def _bound_keys(columns: Lists, bases: Floats, formula: Formula, probe: Probe, q
         return
     for entry in range(probe.queries.starts[query], probe.queries.starts[query + 1]):
         coordinate, stop = probe.queries.values[entry], columns.starts[probe.lists[entry] + 1]
+        axis = probe.queries.places[entry]
         for first in range(columns.starts[probe.lists[entry]], stop, LANES):
-            store(changes, formula.overlap(zeros, load(pointer(columns.values, first), LANES), coordinate))
+            store(changes, formula.overlap(zeros, load(pointer(columns.values, first), LANES), coordinate, axis))
             ids = pointer(columns.places, first)
             if stop - first >= LANES:  # a loop of fixed length, which LLVM unrolls
                 for place in range(LANES):
@@ -179,7 +191,8 @@ def _offer_exactly(collector: Collector, formula: Formula, rows: Lists, row: int
         my_column = my_columns[mine] if mine < my_stop else _PAST_THE_END
         their_column = their_columns[theirs] if theirs < their_stop else _PAST_THE_END
         is_mine, is_theirs = my_column <= their_column, their_column <= my_column
-        key = formula.fold(key, full(my_values[mine] * is_mine, 1), their_values[theirs] * is_theirs, 0)
+        value, coordinate = my_values[mine] * is_mine, their_values[theirs] * is_theirs
+        key = formula.fold(key, full(value, 1), coordinate, min(my_column, their_column))
         mine, theirs = mine + is_mine, theirs + is_theirs
     if lane(key, 0) <= collector.limits[0]:
         keys, ids = scratch(np.float64, LANES), scratch(np.int64, 1)

@@ -38,7 +38,9 @@ class Intake:
             raise ValueError(f"rows has shape {matrix.shape}, and the limit is ({MAX_ROWS}, {MAX_DENSE_COLUMNS}).")
         try:
             if self.is_sparse:
-                return self.metric.sparse_points(as_sparse(matrix, "rows"))
+                points = self.metric.sparse_points(as_sparse(matrix, "rows"))
+                self.metric = self.metric.fitted(points)
+                return points
             dtype = np.float64 if matrix.size < _SMALL_VALUES else storage_dtype(matrix.dtype)
             values = finite_copy(matrix, dtype, threads, self.metric.accepts_nan)
             self.metric = self.metric.fitted(values)

@@ -52,9 +52,10 @@ class Scan(Method):
     def build_on_gpu(self, points: Points, metric: Metric, threads: int, device: str) -> Structure:
         if is_sparse(points):
             raise ValueError(f"device={device!r} cannot search sparse rows.")
-        if not metric.key_form:
+        if not metric.key_form or (metric.stretches(points.values.shape[1]) != 1).any():
             raise ValueError(
-                f"device={device!r} searches by 'euclidean', 'cosine' or 'inner_product', not by {metric}."
+                f"device={device!r} searches by 'euclidean', 'cosine' or 'inner_product', "
+                f"without weights, not by {metric}."
             )
         return cuda.build(points, metric, threads, device, self.device_memory)
 

@@ -25,6 +25,7 @@ from voisin._structures.kdtree import KDTree
 from voisin._structures.scan import Scan, find_clusters
 from voisin.index import methods
 from voisin.metrics import Metric
+from voisin.metrics.base import stretched
 
 _TYPICAL_K = 10
 _PROBES = 32
@@ -71,7 +72,9 @@ def choose_structure(points: Points | SparseMatrix, metric: Metric, threads: int
     rng = np.random.default_rng(seed)
     glance_rows = min(count, _GLANCE_ROWS, max(_PROBES, _GLANCE_VALUES // width))
     sample = points.take(rng.choice(count, glance_rows, replace=False))
-    close_share, unscreened_share = _glance(sample, count) if width > _NARROW else (0.0, 0.0)
+    close_share, unscreened_share = (
+        _glance(stretched(sample, metric.stretches(width)), count) if width > _NARROW else (0.0, 0.0)
+    )
     scan_time = _scan_nanoseconds(count, width, metric, unscreened_share)
     if survey:  # a query finds its cluster among the centres, and searches that
         scan_time = sum(_scan_nanoseconds(rows, width, metric, 0) for rows in (count * survey.searched_share, 32))

@@ -52,6 +52,7 @@ BY_NAME: dict[str, Metric] = {
     "manhattan": Manhattan(),
     "cityblock": Manhattan(),
     "l1": Manhattan(),
+    "minkowski": Minkowski(),
     "chebyshev": Chebyshev(),
     "seuclidean": StandardizedEuclidean(),
     "mahalanobis": Mahalanobis(),

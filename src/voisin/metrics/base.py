@@ -50,6 +50,17 @@ class Metric(ABC):
         """Whether a key is a plain sum of one term for each column."""
         return self.key_form is not None
 
+    def stretches(self, width: int) -> Floats:
+        """Factors for the columns, after which `unweighted_formula` gives the same keys but for rounding.
+
+        `key_form` and `norm_degree` describe the stretched points.
+        """
+        return np.ones(width)
+
+    @property
+    def unweighted_formula(self) -> Formula:
+        return self.formula
+
     def largest_whole_key(self, reach: float, width: int) -> float:
         """For whole coordinates up to `reach` in magnitude: a bound on all that the formula's `fold` computes,
         which is then whole too. Infinite if it may not be.
@@ -57,7 +68,10 @@ class Metric(ABC):
         return math.inf
 
     def fitted(self, rows: Array) -> "Metric":
-        """The metric to search these rows by, with whatever it learns from them. It checks their width."""
+        """The metric to search these rows by, with whatever it learns from them. It checks their width.
+
+        The rows are sparse only if `sparse_points` has accepted them.
+        """
         return self
 
     def points(self, values: Array, threads: int) -> Points:
@@ -80,6 +94,13 @@ class Tabulated(Metric):
         """The distance from each query to each row. None is negative or NaN."""
 
 
+def stretched(coordinates: Floats, stretches: Floats) -> Floats:
+    """A column that counts for nothing becomes zero, even where a gap in it has overflowed."""
+    with np.errstate(over="ignore"):
+        result: Floats = np.multiply(coordinates, stretches, out=np.zeros(coordinates.shape), where=stretches > 0)
+    return result
+
+
 def refuse_overflow(values: Array, metric: Metric) -> None:
     """For formulas in which an overflow would make NaN, or a wrong number, rather than an infinite distance."""
     if (
@@ -91,9 +112,17 @@ def refuse_overflow(values: Array, metric: Metric) -> None:
         raise BadRowError(row, f"has a value beyond {_LARGEST_SAFE_VALUE}, which is too large for {metric}")
 
 
+def as_numbers(given: ArrayLike) -> Array:
+    """An array, whose dtype is that of objects if `given` is ragged."""
+    try:
+        return np.asarray(given)
+    except ValueError:
+        return np.empty(0, object)
+
+
 def per_column(parameter: str, given: ArrayLike, width: int, *, positive: bool = False, finite: bool = True) -> Floats:
     """A setting as one number for each column. None may be negative."""
-    values = np.asarray(given)
+    values = as_numbers(given)
     if values.dtype.kind not in "biuf" or values.shape not in ((), (width,)):
         raise ValueError(f"{parameter} must be a number, or one for each of the {width} columns, not {given!r}.")
     values = np.full(width, values, np.float64)

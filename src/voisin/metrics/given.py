@@ -37,7 +37,11 @@ class Custom(Tabulated):
         queries.flags.writeable = values.flags.writeable = False
         distances = np.empty((len(queries), len(values)))
         for query, found in zip(queries, distances, strict=True):
-            found[:] = [self.function(query, row) for row in values]
+            results = [self.function(query, row) for row in values]
+            try:
+                found[:] = results
+            except (TypeError, ValueError):
+                raise TypeError(f"function must return one number for each pair, not {results[0]!r}.") from None
             for row in np.flatnonzero(~(found >= 0))[:1]:
                 raise ValueError(f"function gave {found[row]} for row {row} and {query}: a distance is zero or more.")
         return distances

@@ -1,15 +1,17 @@
 """Euclidean distance after the rows' own spread is divided out, column by column or in every direction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from voisin._core.arrays import Array, Floats
-from voisin.metrics.base import Metric, per_column, refuse_overflow
+from voisin._core.points import Points
+from voisin.metrics.base import Metric, as_numbers, per_column, refuse_overflow
 from voisin.metrics.linear import LinearMap
-from voisin.metrics.minkowski import MappedMinkowski, SumOfSquares
+from voisin.metrics.minkowski import Euclidean, SumOfSquares
 
 MAX_MAHALANOBIS_COLUMNS = 8192  # the covariance takes half a gigabyte, and minutes to decompose
 _CHUNK_VALUES = 2**20
@@ -35,7 +37,9 @@ class StandardizedEuclidean(Metric):
             variances = sum(np.square(chunk).sum(axis=0) for chunk in _deviations(rows)) / max(1, len(rows) - 1)
         else:
             variances = per_column("variances", self.variances, rows.shape[1])
-        return MappedMinkowski(2, mapping=LinearMap.centred_on(rows, _inverse_roots(np.asarray(variances))))
+        with np.errstate(over="ignore"):
+            weights = np.divide(1, variances, out=np.zeros(rows.shape[1]), where=np.greater(variances, 0))
+        return Euclidean(weights).fitted(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +72,26 @@ class Mahalanobis(Metric):
         count, width = rows.shape
         if width > MAX_MAHALANOBIS_COLUMNS:
             raise ValueError(f"rows has {width} columns, and Mahalanobis takes at most {MAX_MAHALANOBIS_COLUMNS}.")
-        if self.precision is not None:
-            factors = _matrix_root("precision", self.precision, width, exponent=0.5)
-        elif self.covariance is not None:
-            factors = _matrix_root("covariance", self.covariance, width, exponent=-0.5)
-        else:
-            refuse_overflow(rows, self)
-            covariance = sum(chunk.T @ chunk for chunk in _deviations(rows)) / max(1, count - 1)
-            factors = _matrix_root("covariance", covariance, width, exponent=-0.5)
-        return MappedMinkowski(2, mapping=LinearMap.centred_on(rows, factors))
+        with threadpool_limits(1):  # how BLAS rounds depends on its threads
+            if self.precision is not None:
+                factors = _matrix_root("precision", self.precision, width, exponent=0.5)
+            elif self.covariance is not None:
+                factors = _matrix_root("covariance", self.covariance, width, exponent=-0.5)
+            else:
+                refuse_overflow(rows, self)
+                covariance = sum(chunk.T @ chunk for chunk in _deviations(rows)) / max(1, count - 1)
+                factors = _matrix_root("covariance", covariance, width, exponent=-0.5)
+        return Whitened(mapping=LinearMap.centred_on(rows, factors))
+
+
+@dataclass(frozen=True, eq=False)
+class Whitened(Euclidean):
+    """Between the images of rows under a linear map. Every Euclidean shortcut applies."""
+
+    mapping: LinearMap = field(kw_only=True, repr=False)
+
+    def points(self, values: Array, threads: int) -> Points:
+        return Points(self.mapping.apply(values, threads))
 
 
 def _deviations(rows: Array) -> Iterator[Floats]:
@@ -94,7 +109,7 @@ def _inverse_roots(values: Floats) -> Floats:
 
 def _matrix_root(name: str, given: ArrayLike, width: int, exponent: float) -> Floats:
     """`F` such that `F @ F.T` is the matrix, for an exponent of 1/2, or its inverse, for -1/2."""
-    matrix = np.asarray(given)
+    matrix = as_numbers(given)
     if matrix.shape != (width, width) or matrix.dtype.kind not in "iuf" or not np.isfinite(matrix).all():
         raise ValueError(f"{name} must be a matrix of finite numbers with shape ({width}, {width}).")
     # With a unit diagonal, the columns' units have no say in which directions count as negligible.

@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike
 
 from voisin._core.arrays import Array, Floats
 from voisin._core.formula import Formula
-from voisin._core.points import BadRowError, Points
-from voisin._core.sparse import SparseMatrix, row_of_entry
+from voisin._core.sparse import SparseMatrix
 from voisin._jit import method
-from voisin._jit.vector import Vector, absolute, maximum, power, square_root
+from voisin._jit.memory import pointer
+from voisin._jit.vector import Vector, absolute, full, maximum, power, square_root
 from voisin.metrics.base import KeyForm, Metric, per_column
-from voisin.metrics.linear import LinearMap
 
 _LARGEST_MULTIPLIED_POWER = 32  # beyond this, `pow` is no slower
 
@@ -26,7 +25,7 @@ class SquaredGaps(Formula):
         return sums + gaps * gaps
 
     @method
-    def overlap(self, zeros: Vector, rows: Vector, coordinate: float) -> Vector:
+    def overlap(self, zeros: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
         return rows * (-2 * coordinate)
 
 
@@ -85,6 +84,38 @@ class SumOfProducts(SumOfPowers):
         return sums + term
 
 
+class Wrapper(Formula):
+    """Changes what goes into another formula. The parameter is that formula, and a number for each column."""
+
+    @method
+    def report(self, key: float) -> float:
+        return float(self.parameter[0].report(key))
+
+    @method
+    def key_at(self, distance: float) -> float:
+        return float(self.parameter[0].key_at(distance))
+
+    @method
+    def limit_after(self, key: float) -> float:
+        return float(self.parameter[0].limit_after(key))
+
+
+class WeightedTerms(Wrapper):
+    @method
+    def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
+        inner, weights = self.parameter
+        weight = pointer(weights, axis)[0]
+        return sums + inner.fold(full(0.0, rows), rows, coordinate, axis) * weight if weight else sums
+
+
+class ChosenColumns(Wrapper):
+    @method
+    def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
+        inner, weights = self.parameter
+        weight = pointer(weights, axis)[0]
+        return inner.fold(sums, rows, coordinate, axis) if weight else sums
+
+
 @dataclass(frozen=True)
 class Minkowski(Metric):
     """`sum(abs(a - b) ** p) ** (1 / p)`. Below `p=1` it breaks the triangle inequality, but search stays exact.
@@ -108,11 +139,18 @@ class Minkowski(Metric):
     def __post_init__(self) -> None:
         if not (isinstance(self.p, numbers.Real) and self.p > 0):
             raise ValueError(f"p must be a positive number, not {self.p!r}.")
-        if self.weights is not None and np.ndim(self.weights) == 1:  # as a tuple, it compares and hashes
-            object.__setattr__(self, "weights", tuple(np.asarray(self.weights).tolist()))
+        if isinstance(self.weights, np.ndarray | list):  # as a tuple, it compares and hashes
+            object.__setattr__(self, "weights", tuple(np.atleast_1d(np.array(self.weights, object)).tolist()))
 
     @property
     def formula(self) -> Formula:
+        if self.weights is None:
+            return self.unweighted_formula
+        weigh = ChosenColumns if self.p == math.inf else WeightedTerms
+        return weigh((self.unweighted_formula, np.array(self.weights, np.float64, ndmin=1)))
+
+    @property
+    def unweighted_formula(self) -> Formula:
         if special := {1: SumOfGaps, 2: SumOfSquares, math.inf: LargestGap}.get(self.p):
             return special()
         multiplied = self.p % 0.5 == 0 and self.p <= _LARGEST_MULTIPLIED_POWER
@@ -131,36 +169,21 @@ class Minkowski(Metric):
         return self.p < math.inf
 
     def largest_whole_key(self, reach: float, width: int) -> float:
-        gap = 2 * reach
+        gap = 2 * reach if self.weights is None else math.inf
         return {1: width * gap, 2: width * gap * gap, math.inf: gap}.get(self.p, math.inf)
 
-    def fitted(self, rows: Array) -> Metric:
+    def stretches(self, width: int) -> Floats:
         if self.weights is None:
-            return self
-        return MappedMinkowski(self.p, mapping=LinearMap.centred_on(rows, self._factors(self.weights, rows.shape[1])))
+            return super().stretches(width)
+        weights = per_column("weights", self.weights, width)
+        with np.errstate(over="ignore"):
+            return np.where(weights > 0, weights ** (1 / self.p), 0)
+
+    def fitted(self, rows: Array) -> Metric:
+        return self if self.weights is None else Minkowski(self.p, per_column("weights", self.weights, rows.shape[1]))
 
     def sparse_points(self, rows: SparseMatrix) -> SparseMatrix:
-        if self.weights is not None:
-            with np.errstate(over="ignore"):
-                rows.data *= self._factors(self.weights, rows.shape[1])[rows.indices]
-            for entry in np.flatnonzero(np.isinf(rows.data))[:1].tolist():
-                raise BadRowError(row_of_entry(rows, entry), "overflows float64 once it is scaled")
         return rows
-
-    def _factors(self, weights: ArrayLike, width: int) -> Floats:
-        """What to multiply the coordinates by, for their terms to be weighted."""
-        checked = per_column("weights", weights, width)
-        return np.where(checked > 0, checked ** (1 / self.p), 0)
-
-
-@dataclass(frozen=True, eq=False)
-class MappedMinkowski(Minkowski):
-    """Between the images of rows under a linear map. Every shortcut of the plain distance applies."""
-
-    mapping: LinearMap = field(kw_only=True, repr=False)
-
-    def points(self, values: Array, threads: int) -> Points:
-        return Points(self.mapping.apply(values, threads))
 
 
 @dataclass(frozen=True)
@@ -189,4 +212,4 @@ class SquaredEuclidean(Euclidean):
     """The sum of the squared gaps."""
 
     weights: None = field(default=None, init=False, repr=False)
-    formula = SquaredGaps()
+    unweighted_formula = SquaredGaps()

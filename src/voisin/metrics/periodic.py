@@ -12,11 +12,11 @@ from voisin._jit import method
 from voisin._jit.memory import pointer
 from voisin._jit.vector import Vector, absolute, maximum, minimum
 from voisin.metrics.base import Metric, per_column
-from voisin.metrics.minkowski import Minkowski
+from voisin.metrics.minkowski import Minkowski, Wrapper
 
 
-class WrappedGaps(Formula):
-    """The parameter is the formula that the gaps go into, and the box's lengths."""
+class WrappedGaps(Wrapper):
+    """The numbers are the box's lengths."""
 
     @method
     def fold(self, sums: Vector, rows: Vector, coordinate: float, axis: int) -> Vector:
@@ -29,18 +29,6 @@ class WrappedGaps(Formula):
         farthest = maximum(absolute(lows - coordinate), absolute(highs - coordinate))
         around = absolute(farthest - pointer(lengths, axis)[0])
         return inner.fold(sums, minimum(around, direct), 0.0, axis)
-
-    @method
-    def report(self, key: float) -> float:
-        return float(self.parameter[0].report(key))
-
-    @method
-    def key_at(self, distance: float) -> float:
-        return float(self.parameter[0].key_at(distance))
-
-    @method
-    def limit_after(self, key: float) -> float:
-        return float(self.parameter[0].limit_after(key))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from voisin._core.arrays import CACHE_LINE, LANES, Array, Ints, aligned_zeros, round_up
+from voisin._core.arrays import CACHE_LINE, LANES, Array, Floats, Ints, aligned_zeros, round_up
 from voisin._core.order import arrange, draw
 from voisin._core.points import Points, for_each_chunk
 from voisin._jit import helper, kernel
@@ -21,7 +21,7 @@ _SAMPLE_ROOM = _LARGEST_SAMPLE + LANES
 _VALUES_PER_CHUNK = 2**16  # about 50 microseconds of work, which is worth waking a thread for
 
 
-def build(points: Points, leaf_size: int, threads: int) -> tuple[Rows, Nodes, Splits, int]:
+def build(points: Points, stretches: Floats, leaf_size: int, threads: int) -> tuple[Rows, Nodes, Splits, int]:
     """The tree's arrays, and the number of its levels."""
     rows = _transpose(points, threads)
     count, width = points.values.shape
@@ -33,7 +33,7 @@ def build(points: Points, leaf_size: int, threads: int) -> tuple[Rows, Nodes, Sp
     # The root takes the odd rounds, so that the many nodes at the bottom are full.
     first_round = -needed_rounds % ROUNDS
     while len(starts):
-        edges, splits = _split_nodes(rows, starts, stops, first_round, leaf_size, threads)
+        edges, splits = _split_nodes(rows, stretches, starts, stops, first_round, leaf_size, threads)
         last_split_worked = np.repeat(splits.cuts[:, 1::2] < np.inf, 2, axis=1)
         grows = last_split_worked & (np.diff(edges) > 2 * leaf_size) & (len(levels) + 1 < most_levels)
         starts, stops, first_round = edges[:, :-1][grows], edges[:, 1:][grows], 0
@@ -68,7 +68,7 @@ def _transpose(points: Points, threads: int) -> Rows:
 
 
 def _split_nodes(
-    rows: Rows, starts: Array, stops: Array, first_round: int, leaf_size: int, threads: int
+    rows: Rows, stretches: Floats, starts: Array, stops: Array, first_round: int, leaf_size: int, threads: int
 ) -> tuple[Ints, Splits]:
     """Divide each range of slots among the children of a node."""
     count = len(starts)
@@ -80,21 +80,23 @@ def _split_nodes(
         lanes, parts = LANES >> (first_round + done), count << done
 
         def split(start: int, stop: int, lanes: int = lanes) -> None:
-            _split_parts(rows, edges, splits, lanes, start, stop, leaf_size)
+            _split_parts(rows, stretches, edges, splits, lanes, start, stop, leaf_size)
 
         run_in_chunks(split, parts, max(1, _VALUES_PER_CHUNK * parts // values), threads)
     return edges, splits
 
 
 @kernel
-def _split_parts(rows: Rows, edges: Ints, splits: Splits, lanes: int, first: int, last: int, leaf_size: int) -> None:
+def _split_parts(
+    rows: Rows, stretches: Floats, edges: Ints, splits: Splits, lanes: int, first: int, last: int, leaf_size: int
+) -> None:
     """Split some of the parts that span `lanes` lanes each."""
     for part in range(first, last):
         node, lane = part * lanes // LANES, part * lanes % LANES
         start, stop = edges[node, lane], edges[node, lane + lanes]
         middle, upper = stop, lane + lanes // 2
         if stop - start > leaf_size:
-            axis, cut = _choose_split(rows.columns, start, stop)
+            axis, cut = _choose_split(rows.columns, stretches, start, stop)
             if cut < np.inf:
                 splits.axes[node, upper], splits.cuts[node, upper] = axis, cut
                 deciding = pointer(rows.columns, axis)
@@ -119,7 +121,7 @@ def _partition(values: Pointer, deciding: Pointer, cut: float, start: int, stop:
 
 
 @helper
-def _choose_split(columns: Array, start: int, stop: int) -> tuple[int, float]:
+def _choose_split(columns: Array, stretches: Floats, start: int, stop: int) -> tuple[int, float]:
     """An axis and a cut that leave rows on both sides. The cut is infinite if all the rows are equal."""
     picks, sample = scratch(np.int64, _SAMPLE_ROOM), scratch(np.float64, _SAMPLE_ROOM)
     size = min(stop - start, max(LANES - 1, min(int(math.sqrt(stop - start)), _LARGEST_SAMPLE)))
@@ -128,7 +130,7 @@ def _choose_split(columns: Array, start: int, stop: int) -> tuple[int, float]:
         state, jitter = draw(state, stretch)
         picks[pick] = start + pick * stretch + jitter
 
-    axis, spread = _widest_axis(columns, picks, size)
+    axis, spread = _widest_axis(columns, stretches, picks, size)
     if spread == 0:  # look past the sample for a row that differs
         for other in range(len(columns)):
             column = pointer(columns, other)
@@ -148,7 +150,7 @@ def _choose_split(columns: Array, start: int, stop: int) -> tuple[int, float]:
 
 
 @helper
-def _widest_axis(columns: Array, picks: Pointer, size: int) -> tuple[int, float]:
+def _widest_axis(columns: Array, stretches: Floats, picks: Pointer, size: int) -> tuple[int, float]:
     widest, widest_spread = 0, 0.0
     for axis in range(len(columns)):
         column = pointer(columns, axis)
@@ -156,8 +158,9 @@ def _widest_axis(columns: Array, picks: Pointer, size: int) -> tuple[int, float]
         for pick in range(1, size):
             value = column[picks[pick]]
             low, high = value if value < low else low, value if value > high else high
-        if high - low > widest_spread:
-            widest, widest_spread = axis, high - low
+        spread = (high - low) * stretches[axis]
+        if spread > widest_spread:
+            widest, widest_spread = axis, spread
     return widest, widest_spread
 
 

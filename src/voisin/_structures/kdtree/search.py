@@ -14,6 +14,8 @@ from voisin._structures.kdtree.layout import CONSTANT_LEAF, LEAF, Nodes, Rows, S
 
 MAX_LEVELS = 32
 _TAGS_ROOM = MAX_LEVELS * LANES
+_COLUMNS_PER_CALL = 2**20  # a few milliseconds for most metrics, and under half a second for all
+_COLUMNS_PER_VISIT = 8  # what a vector costs besides its columns
 _PREFETCH_AHEAD = 4
 _DESCENTS_AT_ONCE = 64  # a descent is one chain of dependent loads; the CPU overlaps several
 
@@ -21,8 +23,11 @@ _DESCENTS_AT_ONCE = 64  # a descent is one chain of dependent loads; the CPU ove
 @kernel
 def search(
     rows: Rows, nodes: Nodes, formula: Formula, queries: Floats, order: NDArray[np.int32], collector: Collector
-) -> int:
-    """Answer the queries numbered in `order`. Returns how many vectors of keys and bounds that took."""
+) -> tuple[int, int]:
+    """Answer queries in the order given, until it is time to pause.
+
+    Returns how many were answered, and how many vectors of keys and bounds that took.
+    """
     width, zeros, vectors = queries.shape[1], full(0.0, LANES), 0
     keys, limit = scratch(np.float64, LARGEST_OFFER), pointer(collector.limits, 0)
     # For each node on the path from the root: its number, the tags of its children's bounds, and the next tag.
@@ -62,7 +67,9 @@ def search(
                         collector.offer(0, keys, pointer(rows.ids, start), hits)
                     start, count = start + done, count - done
         collector.finish(0)
-    return vectors
+        if vectors * (width + _COLUMNS_PER_VISIT) > _COLUMNS_PER_CALL:
+            return turn + 1, vectors
+    return len(order), vectors
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from voisin._core.arrays import LANES, Floats
 from voisin._core.collector import Question
 from voisin._core.points import Points
-from voisin._jit.pool import run_in_chunks
+from voisin._jit.pool import checkpoint, run_in_chunks
 from voisin._structures.kdtree.build import build
 from voisin._structures.kdtree.search import find_homes, search, sort_by_home
 from voisin.metrics.base import Metric
@@ -17,7 +17,7 @@ DEFAULT_LEAF_SIZE = 48
 _FEWEST_SORTED = 256  # fewer queries share too few leaves to gain from being sorted
 _MOST_BUCKETS = 2**15  # so that the sort's tallies stay in cache
 _QUERIES_PER_CHUNK = 128
-_WORST_VALUES_PER_CHUNK = 2**29  # a fraction of a second, even if the tree prunes nothing
+_WORST_VALUES_PER_CHUNK = 2**29  # so that a few slow queries are shared out too
 _DESCENTS_PER_CHUNK = 4096
 
 
@@ -25,7 +25,8 @@ class KDTree:
     def __init__(self, points: Points, metric: Metric, threads: int, leaf_size: int = DEFAULT_LEAF_SIZE) -> None:
         self._formula = metric.formula
         self._count = len(points.values)
-        self._rows, self._nodes, self._splits, self._levels = build(points, leaf_size, threads)
+        stretches = metric.stretches(points.values.shape[1])
+        self._rows, self._nodes, self._splits, self._levels = build(points, stretches, leaf_size, threads)
 
     def search(self, queries: Floats, question: Question, threads: int) -> None:
         order = self._order(queries, threads)
@@ -48,7 +49,12 @@ class KDTree:
         return slots
 
     def _search(self, queries: Floats, order: NDArray[np.int32], question: Question) -> int:
-        return search(self._rows, self._nodes, self._formula, queries, order, question.collector(1))
+        collector, all_vectors = question.collector(1), 0
+        while len(order):
+            checkpoint()
+            answered, vectors = search(self._rows, self._nodes, self._formula, queries, order, collector)
+            order, all_vectors = order[answered:], all_vectors + vectors
+        return all_vectors
 
     def _order(self, queries: Floats, threads: int) -> NDArray[np.int32]:
         """Queries that fall close together read the same leaves, and take the same branches."""

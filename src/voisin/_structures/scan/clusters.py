@@ -11,7 +11,7 @@ import numpy as np
 
 from voisin._core.arrays import Floats, Ints
 from voisin._core.points import Points
-from voisin.metrics.base import KeyForm, Metric
+from voisin.metrics.base import KeyForm, Metric, stretched
 
 _SAMPLE = 1024
 _FEWEST_ROWS = 4 * _SAMPLE  # on fewer, looking for clusters costs more than they would save
@@ -35,9 +35,8 @@ def find_clusters(points: Points, metric: Metric) -> Survey | None:
     count, width = points.values.shape
     if metric.key_form is not KeyForm.SQUARED_GAPS or count < _FEWEST_ROWS or width not in _WIDTHS:
         return None
-    sample = points.take(np.random.default_rng(0).choice(count, _SAMPLE, replace=False)).clip(-1e140, 1e140)
-    origin = sample[0].copy()
-    sample -= origin
+    rows = points.take(np.random.default_rng(0).choice(count, _SAMPLE, replace=False)).clip(-1e140, 1e140)
+    sample = stretched(rows - rows[0], metric.stretches(width)).clip(-1e140, 1e140)
     squares = np.einsum("ij,ij->i", sample, sample)
     covered, untried, groups = np.zeros(_SAMPLE, bool), np.ones(_SAMPLE, bool), []
     for trial in range(_MOST_CLUSTERS):
@@ -58,7 +57,9 @@ def find_clusters(points: Points, metric: Metric) -> Survey | None:
     shares = np.array([len(members) for members in groups]) / _SAMPLE
     if shares[gaps > _SEPARATION * spreads].sum() < _LEAST_COVERED:
         return None
-    return Survey(centres + origin, float(shares @ shares) / covered.mean() ** 2)
+    return Survey(
+        np.array([rows[members].mean(axis=0) for members in groups]), float(shares @ shares / covered.mean() ** 2)
+    )
 
 
 def _distances(rows: Floats, squares: Floats, own: int) -> Floats:

@@ -17,6 +17,7 @@ from voisin._jit.memory import Pointer, pointer, scratch
 from voisin._jit.tile import PANEL_ROWS, QUERY_CODES, ROW_CODES, RUN_WORDS, TILE_QUERIES, CodeRange
 from voisin._jit.vector import absolute, convert, full, largest, load, maximum, store, total
 from voisin._structures.scan.sweep import STRIPE_ROWS
+from voisin.metrics.base import KeyForm, Metric, stretched
 
 # What is known of each point, in float32, rounded to the safe side.
 STEP = 0
@@ -38,14 +39,16 @@ _ROUNDER = 1.5 * 2.0**52  # adding this and taking it away rounds to a whole num
 
 
 class Frame(NamedTuple):
-    """`(point - centre) * scale` puts typical points at about 1. The scale is a power of two, so it is exact."""
+    """`(point - centre) * stretches * scale` puts typical points at about 1. The scale is a power of two."""
 
     centre: Floats
+    stretches: Floats
     scale: float
     of_gaps: bool  # keys are squared gaps, which moving leaves alone, rather than negated products
 
 
-def fit_frame(points: Points, ids: Ints, of_gaps: bool) -> Frame:
+def fit_frame(points: Points, ids: Ints, metric: Metric) -> Frame:
+    stretches, of_gaps = metric.stretches(points.values.shape[1]), metric.key_form is not KeyForm.NEGATED_PRODUCTS
     sample = points.take(ids[:: -(-len(ids) // min(max(len(ids) // 16, _LEAST_FRAME_SAMPLE), _FRAME_SAMPLE))])
     centre = np.zeros(sample.shape[1])
     with np.errstate(over="ignore"):
@@ -53,10 +56,10 @@ def fit_frame(points: Points, ids: Ints, of_gaps: bool) -> Frame:
             # Winsorised, so that a few wild values cannot drag the centre away from all the others.
             ranked, tail = np.sort(sample, axis=0), len(sample) // 20
             centre = (ranked.clip(ranked[tail], ranked[-1 - tail]) / len(sample)).sum(axis=0)
-        reaches = np.abs(sample - centre).max(axis=1)
+        reaches = stretched(np.abs(sample - centre), stretches).max(axis=1)
     reaches = np.sort(reaches[reaches > 0])
     exponent = math.frexp(reaches[len(reaches) // 2])[1] if len(reaches) else 0
-    return Frame(centre, 2.0 ** -min(max(exponent, -400), 400), of_gaps)
+    return Frame(centre, stretches, 2.0 ** -min(max(exponent, -400), 400), of_gaps)
 
 
 class Codes(NamedTuple):
@@ -65,10 +68,10 @@ class Codes(NamedTuple):
     facts: NDArray[np.float32]  # (block, fact, point)
 
 
-def encode_rows(points: Points, ids: Ints, of_gaps: bool, threads: int) -> Codes:
+def encode_rows(points: Points, ids: Ints, metric: Metric, threads: int) -> Codes:
     """The codes of the points with these ascending ids."""
     count, width = len(ids), points.values.shape[1]
-    codes = _empty_codes(fit_frame(points, ids, of_gaps), count, PANEL_ROWS, STRIPE_ROWS)
+    codes = _empty_codes(fit_frame(points, ids, metric), count, PANEL_ROWS, STRIPE_ROWS)
 
     def fill(start: int, stop: int) -> None:
         chunk = points.take(slice(start, stop) if count == len(points.values) else ids[start:stop])
@@ -104,11 +107,11 @@ def _encode_chunk(chunk: Floats, bounds: CodeRange, codes: Codes, first: int) ->
 @kernel
 def _encode(chunk: Floats, bounds: CodeRange, codes: Codes, first: int, squares: Floats, room: Floats) -> None:
     (_, words, panel, _), block, frame = codes.bytes.shape, codes.facts.shape[2], codes.frame
-    moved, centre = pointer(room, 0), pointer(frame.centre, 0)
+    moved, centre, stretches = pointer(room, 0), pointer(frame.centre, 0), pointer(frame.stretches, 0)
     for row in range(len(chunk)):
         point = pointer(chunk, row)
         for axis in range(chunk.shape[1]):
-            moved[axis] = (point[axis] - centre[axis]) * frame.scale
+            moved[axis] = (point[axis] - centre[axis]) * stretches[axis] * frame.scale if stretches[axis] else 0.0
         reach, longest_half, square = _measure(moved, words)
         in_range = _LEAST_VALUE <= reach <= _GREATEST_VALUE
         gain = min(bounds.largest / reach, (bounds.longest_half - _ROUNDING_GROWTH) / longest_half)

@@ -15,8 +15,10 @@ from voisin._jit import method, struct
 from voisin._jit.memory import pointer
 from voisin._jit.target import REGISTER_BYTES
 from voisin._jit.tile import TILE_QUERIES
-from voisin._jit.vector import Vector, count_lanes, counting, load, store, zero_registers
+from voisin._jit.vector import Vector, count_lanes, counting, full, load, store, zero_registers
+from voisin._structures.scan.codes import Frame
 from voisin._structures.scan.sweep import rows_per_block
+from voisin.metrics.base import Metric, stretched
 
 _REGISTERS = 2  # of rows; with four queries, eight chains of additions hide their latency
 _ROUNDING = 2.0**-24  # the relative error of one float32 operation
@@ -25,18 +27,17 @@ _LARGEST_QUERY = 2.0**60  # a gap from such a query overflows float32 only if it
 
 @struct
 class FloatTiles(NamedTuple):
-    """Keys between rows and queries that were moved by `-centre`, scaled, and rounded to the panel's dtype."""
+    """Keys between rows and queries that were moved into a frame, and rounded to the panel's dtype."""
 
     points: Points
     formula: Formula
-    centre: Floats
-    scale: float
+    frame: Frame
     panels: Array  # (tile of the block, axis, row)
     queries: Array  # (group, axis, query)
 
     @property
     def row_bytes(self) -> int:
-        return len(self.centre) * self.panels.itemsize
+        return len(self.frame.centre) * self.panels.itemsize
 
     @method
     def row_lanes(self) -> Vector:
@@ -48,14 +49,15 @@ class FloatTiles(NamedTuple):
         for row in range(0, tile_rows, GATHER_LANES):
             which = counting(first + offset + row, len(self.points.values) - 1, GATHER_LANES)
             target = pointer(self.panels, (offset // tile_rows, 0, row))
-            for axis in range(len(self.centre)):
-                moved = self.points.column(which, axis) - self.centre[axis]
-                store(pointer(target, axis * tile_rows), moved * self.scale)
+            for axis in range(len(self.frame.centre)):
+                stretch = pointer(self.frame.stretches, axis)[0]
+                moved = (self.points.column(which, axis) - pointer(self.frame.centre, axis)[0]) * stretch
+                store(pointer(target, axis * tile_rows), moved * self.frame.scale if stretch else full(0.0, moved))
 
     @method
     def score(self, first: int, offset: int, seat: int) -> tuple[Vector, ...]:
         zeros = self.row_lanes()
-        formula, width, start = self.formula, len(self.centre), self.formula.start(zeros)
+        formula, width, start = self.formula, len(self.frame.centre), self.formula.start(zeros)
         a, b, c, d = start, start, start, start
         column, query = pointer(self.panels, offset // count_lanes(zeros)), pointer(self.queries, seat // TILE_QUERIES)
         for axis in range(width):
@@ -73,10 +75,11 @@ class FloatTiles(NamedTuple):
 
 def exact_tiles(points: Points, formula: Formula, queries: Floats, dtype: type) -> FloatTiles:
     """The dtype is float64, unless float32 is known to round nothing."""
-    return _tiles(points, formula, np.zeros(queries.shape[1]), 1.0, queries, dtype)
+    unmoved = Frame(np.zeros(queries.shape[1]), np.ones(queries.shape[1]), 1.0, of_gaps=False)
+    return _tiles(points, formula, unmoved, queries, dtype)
 
 
-def _tiles(points: Points, formula: Formula, centre: Floats, scale: float, queries: Floats, dtype: type) -> FloatTiles:
+def _tiles(points: Points, formula: Formula, frame: Frame, queries: Floats, dtype: type) -> FloatTiles:
     count, width = queries.shape
     itemsize = np.dtype(dtype).itemsize
     tile_rows = _REGISTERS * REGISTER_BYTES // itemsize
@@ -85,7 +88,7 @@ def _tiles(points: Points, formula: Formula, centre: Floats, scale: float, queri
     grouped: Array = np.zeros((round_up(count, TILE_QUERIES), width), dtype)
     grouped[:count] = queries
     grouped = grouped.reshape(-1, TILE_QUERIES, width).transpose(0, 2, 1)
-    return FloatTiles(points, formula, centre, scale, panels, np.ascontiguousarray(grouped))
+    return FloatTiles(points, formula, frame, panels, np.ascontiguousarray(grouped))
 
 
 @struct
@@ -109,14 +112,14 @@ class FloatGauge(NamedTuple):
 
 
 def float_screen(
-    points: Points, formula: Formula, degree: float, queries: Floats, centre: Floats, scale: float
+    points: Points, metric: Metric, degree: float, queries: Floats, frame: Frame
 ) -> tuple[FloatTiles, FloatGauge]:
     with np.errstate(over="ignore"):
-        moved = (queries - centre) * scale
+        moved = stretched(queries - frame.centre, frame.stretches) * frame.scale
         # The sum of the magnitudes is at least any Minkowski norm.
         offsets = np.abs(moved).sum(axis=1)
         offsets[offsets > _LARGEST_QUERY] = np.nan
-        tiles = _tiles(points, formula, centre, scale, moved, np.float32)
+        tiles = _tiles(points, metric.unweighted_formula, frame, moved, np.float32)
     # The sum takes a rounding for each column. A term takes a few for each power, and more for its exponent.
-    slack = math.exp(min(2 * _ROUNDING * (len(centre) + 8 * degree + 64), 100))
-    return tiles, FloatGauge(degree, scale, 3 * _ROUNDING * offsets + 2.0**-100, slack)
+    slack = math.exp(min(2 * _ROUNDING * (len(frame.centre) + 8 * degree + 64), 100))
+    return tiles, FloatGauge(degree, frame.scale, 3 * _ROUNDING * offsets + 2.0**-100, slack)

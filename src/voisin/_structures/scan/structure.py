@@ -19,7 +19,7 @@ from voisin._structures.scan.codes import Codes, encode_rows
 from voisin._structures.scan.shortlist import capacity_for
 from voisin._structures.scan.sweep import Track, stripe_masks
 from voisin._structures.scan.tiers import Batch, Tiers
-from voisin.metrics.base import KeyForm, Metric
+from voisin.metrics.base import Metric
 
 _SEATS = 256  # enough to hide the cost of reading the rows; if those are few, it takes more to hide Python's
 _MOST_HELD = 2**19  # values or shortlisted rows in one batch, which bounds a thread's working set
@@ -63,13 +63,13 @@ class Scan:
     def __init__(self, points: Points, metric: Metric, threads: int, survey: Survey | None) -> None:
         count, width = points.values.shape
         self._points, self._formula, self._tiers = points, metric.formula, Tiers(points, metric)
+        self._metric = metric
         self._is_screened = count * width >= _FEWEST_SCREENED
         copies = _earlier_copies(points.values, threads) if self._is_screened else None
         is_coded = self._is_screened and metric.key_form is not None and width <= MAX_COLUMNS
-        of_gaps = metric.key_form is KeyForm.SQUARED_GAPS
 
         def group(ids: Ints, with_codes: bool) -> _Group:
-            return _Group(ids, copies, encode_rows(points, ids, of_gaps, threads) if with_codes and len(ids) else None)
+            return _Group(ids, copies, encode_rows(points, ids, metric, threads) if with_codes and len(ids) else None)
 
         self._clusters: list[_Group] = []
         if survey:
@@ -104,7 +104,9 @@ class Scan:
             _deal(search_at_home, jobs, queries, question, threads)
             waiting = np.flatnonzero(~(limits < clear))
             if len(waiting) >= _FEWEST_WORTH_CODES and not self._everything.codes:
-                self._everything.codes = encode_rows(self._points, np.arange(len(self._everything)), True, threads)
+                self._everything.codes = encode_rows(
+                    self._points, np.arange(len(self._everything)), self._metric, threads
+                )
         _deal(self._search_everywhere, [_Job(self._everything, waiting)], queries, question, threads)
 
     def _search_everywhere(self, group: _Group, batch: Batch) -> None:

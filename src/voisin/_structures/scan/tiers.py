@@ -11,7 +11,7 @@ from voisin._core.collector import Collector, Question
 from voisin._core.exact import ExactKeys
 from voisin._core.points import Points, for_each_chunk
 from voisin._jit.tile import TILE_QUERIES
-from voisin._structures.scan.codes import Codes, fit_frame
+from voisin._structures.scan.codes import Codes, Frame, fit_frame
 from voisin._structures.scan.floats import exact_tiles, float_screen
 from voisin._structures.scan.int8 import int8_screen
 from voisin._structures.scan.shortlist import Gauge, empty_shortlist
@@ -83,7 +83,9 @@ class Tiers:
             with np.errstate(over="ignore"):
                 # Queries that will give up sit together, so that their tiles are skipped.
                 batch = batch.select(np.abs(batch.coordinates - centre).max(axis=1).argsort(kind="stable"))
-            screen = float_screen(self._points, self._formula, degree, batch.coordinates, centre, self._scale)
+            screen = float_screen(
+                self._points, self._metric, degree, batch.coordinates, self._frame._replace(centre=centre)
+            )
             batch = batch.select(np.isnan(self._sift(*screen, track, batch, _FLOAT32_SHARE)))
             if waiting - len(batch.numbers) < _FEWEST_RECENTRED:
                 break
@@ -97,8 +99,8 @@ class Tiers:
         return self._metric.largest_whole_key(reach, queries.shape[1]) <= _LARGEST_WHOLE_FLOAT32
 
     @functools.cached_property
-    def _scale(self) -> float:
-        return fit_frame(self._points, np.arange(len(self._points.values)), of_gaps=True).scale
+    def _frame(self) -> Frame:
+        return fit_frame(self._points, np.arange(len(self._points.values)), self._metric)
 
     @functools.cached_property
     def _whole_reach_of_rows(self) -> float:
