@@ -1,6 +1,7 @@
 """Exact search on an NVIDIA GPU, beside PyTorch's matrix product with `topk`: python -m benchmarks.gpu"""
 
 import itertools
+import sys
 import timeit
 from functools import cache
 
@@ -126,6 +127,7 @@ def report():
         for k in KS:
             for part, cells in zip(lines, compare(on_card, on_host, cpu_index, k), strict=True):
                 part.append([f"{make.__name__.capitalize()}, {width}", k, *cells])
+                print(*part[-1], sep=" | ", file=sys.stderr)
     job = ["Data, columns", "k"]
     timings = [*job, "voisin, card", "PyTorch, card", "Lead", "voisin, host", "PyTorch, host", "Lead"]
     others = [*job, "PyTorch's chunk", "Right in float32", "TF32, card", "Right in TF32", "voisin, CPU"]

@@ -42,7 +42,7 @@ class Question(Protocol):
         """How many neighbours a seat has to hold: 0 if they go straight to the answer."""
 
     def collector(self, seats: int) -> Collector:
-        """A collector for one thread's use."""
+        """A new collector. Threads may share it, but not a seat."""
 
 
 @helper

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from voisin._core.arrays import Array, Ints
 from voisin._core.points import for_each_chunk
 
+_SAMPLE = 256  # rows; it shows any group of equal rows that is large enough to matter
+
 
 def fingerprints(rows: Array, seed: int = 0) -> NDArray[np.uint64]:
     """A multiply-and-add hash of each row's bytes, whose high bits are uniform over seeds."""
@@ -29,8 +31,12 @@ def first_copies(rows: Array, prints: NDArray[np.uint64], threads: int = 1) -> I
     return leaders
 
 
-def count_earlier_copies(leaders: Ints) -> NDArray[np.int32]:
-    """For each row, how many earlier rows have the same first copy."""
+def count_earlier_copies(rows: Array, threads: int) -> NDArray[np.int32] | None:
+    """For each row, how many earlier rows equal it. None if a sample shows that repeats are rare."""
+    picks = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE), replace=False)
+    if len(np.unique(fingerprints(rows[picks]))) >= len(picks) - 1:
+        return None
+    leaders = first_copies(rows, fingerprints(rows), threads)
     order = np.argsort(leaders, kind="stable")
     places, earlier = np.arange(len(order)), np.empty(len(order), np.int32)
     earlier[order] = places - np.maximum.accumulate(np.where(leaders[order] == order, places, 0))

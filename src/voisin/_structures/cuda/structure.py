@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from voisin._core.arrays import Array, Floats, Ints
+from voisin._core.arrays import Floats, Ints
 from voisin._core.collector import Question
-from voisin._core.copies import count_earlier_copies, fingerprints, first_copies
+from voisin._core.copies import count_earlier_copies
 from voisin._core.exact import ExactKeys
 from voisin._core.points import Points
 from voisin._jit.pool import available_threads, run_in_chunks
@@ -30,7 +30,6 @@ _MOST_SLAB_ROWS = 2**20
 _MOST_HELD = 2**22  # neighbours in a batch's collector, at 32 bytes each
 _FREE_SHARE = 0.75  # of the card's free memory for rows, by default: searches and the program need some too
 _FEWEST_STREAMED_SLABS = 4  # in the memory allowed: all but one of them can stay on the card
-_COPY_SAMPLE = 512  # likely to show a row that makes up 1% of the table
 _LEAST_VALUES_PER_CHUNK = 2**20  # fewer exact terms are not worth waking a thread for
 
 # One search fills the card, so callers lose little by taking turns, and need only one working set.
@@ -43,7 +42,8 @@ class CudaScan:
         coder = fit_coder(points, of_gaps=metric.key_form is KeyForm.SQUARED_GAPS)
         self._coder = coder._replace(centre=torch.tensor(coder.centre, device=device))
         self._device = self._coder.centre.device
-        self._copies = _earlier_copies(points.values, threads)
+        copies = count_earlier_copies(points.values, threads)
+        self._copies = np.zeros(len(points.values), np.int32) if copies is None else copies
         with torch.cuda.device(self._device), _turn:
             fitting = (memory or int(_FREE_SHARE * _free_bytes())) // bytes_per_row(points)
             self._spans, staying = _divide(len(points.values), fitting)
@@ -76,14 +76,6 @@ class CudaScan:
 
     def _load(self, span: slice, threads: int) -> Slab:
         return load_slab(self._points, self._copies, span, self._coder, threads)
-
-
-def _earlier_copies(values: Array, threads: int) -> Array:
-    """Counted only if a sample has repeats: it takes longer than the rest of a build."""
-    picks = np.unique(np.random.default_rng(0).integers(len(values), size=_COPY_SAMPLE))
-    if len(np.unique(fingerprints(values[picks]))) == len(picks):
-        return np.zeros(len(values), np.int32)
-    return count_earlier_copies(first_copies(values, fingerprints(values), threads))
 
 
 def _deliver(exact: ExactKeys, found: Shortlist, first_id: int, is_last: bool, threads: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from voisin._core.arrays import Array, Floats, Ints, empty_answer, round_up
 from voisin._core.collector import Question
-from voisin._core.copies import count_earlier_copies, fingerprints, first_copies
+from voisin._core.copies import count_earlier_copies
 from voisin._core.formula import Formula
 from voisin._core.nearest import Nearest
 from voisin._core.points import Points, for_each_chunk
@@ -29,7 +29,6 @@ _FEWEST_COUNTED = 256  # rows: a query costs about this many however few there a
 _ROWS_PER_NEIGHBOUR = 12  # with fewer, a screen would pass too many of the rows to save anything
 _FEWEST_SCREENED = 2**14  # values; on fewer, exact keys throughout are as quick
 _FEWEST_WORTH_CODES = 32  # queries that their own clusters cannot answer, and that pay for one common frame
-_COPY_SAMPLE = 256  # rows; it shows any group of equal rows that is large enough to matter
 
 
 class _Group:
@@ -65,7 +64,7 @@ class Scan:
         self._points, self._formula, self._tiers = points, metric.formula, Tiers(points, metric)
         self._metric = metric
         self._is_screened = count * width >= _FEWEST_SCREENED
-        copies = _earlier_copies(points.values, threads) if self._is_screened else None
+        copies = count_earlier_copies(points.values, threads) if self._is_screened else None
         is_coded = self._is_screened and metric.key_form is not None and width <= MAX_COLUMNS
 
         def group(ids: Ints, with_codes: bool) -> _Group:
@@ -158,10 +157,3 @@ def _members(homes: Ints, count: int) -> list[Ints]:
 def _to_keys(formula: Formula, distances: Floats) -> None:
     for place in range(len(distances)):
         distances[place] = formula.key_at(distances[place])
-
-
-def _earlier_copies(values: Array, threads: int) -> Array | None:
-    picks = np.random.default_rng(0).choice(len(values), min(len(values), _COPY_SAMPLE), replace=False)
-    if len(np.unique(fingerprints(values[picks]))) >= len(picks) - 1:
-        return None
-    return count_earlier_copies(first_copies(values, fingerprints(values), threads))
