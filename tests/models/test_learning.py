@@ -74,6 +74,12 @@ def test_rare_categories_do_not_leak_shuffled_targets_into_the_choice_of_k(seed)
     assert model.predict_set(table.assign(x=rng.random(600))).sum(axis=1).mean() > 1.3
 
 
+def test_screening_many_columns_does_not_leak_shuffled_targets_into_the_choice_of_k():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(150, 500)) * rng.lognormal(size=500)
+    assert Classifier().fit(rows, rng.integers(2, size=150)).k_ >= 15
+
+
 @pytest.mark.parametrize("classify", [True, False])
 def test_row_order_column_order_units_class_names_and_threads_have_no_say(classify):
     (table, prices), (queries, _) = houses(500), houses(100, seed=1)

@@ -16,7 +16,8 @@ from voisin.learning import kernels
 from voisin.learning.sample import Sample
 from voisin.learning.stretch import Stretch
 
-_LIST_LENGTH = 24
+# Longer lists find faint interactions a little more often, and take longer to search for.
+_LIST_LENGTH = 32
 _STEPS_PER_ROUND = 10
 
 # Rounds go on for as long as they lower the loss by this much a row. Finding a few interacting columns among many
@@ -28,12 +29,17 @@ _WORTHWHILE_GAIN = 0.02
 # In these first rounds columns stay straight: bends would fit noise before the right columns were found.
 _STRAIGHT_ROUNDS = 1
 
+# After these rounds, the prior no longer pulls back a group that has risen this far above the rest. Once the lists
+# hold the right rows, they do not show what it would cost to let the wrong ones in again.
+_LEVELLING_ROUNDS = 2
+_PROVEN = 1.2
+
 # How far a parameter may move in one round, before the lists no longer hold the nearest rows.
 _TRUST = 2.0
 
 # The last row of a list must be this much farther than the first, on average. Otherwise the loss could fall by
 # shrinking the space until the whole list votes alike, which says nothing about any column.
-_LEAST_DEPTH = 1.5
+_LEAST_DEPTH = 1.8
 
 # Added to the true class's share, so that a mislabelled row has a bounded say.
 _LABEL_NOISE = 0.01
@@ -67,7 +73,7 @@ def descend(
     for number in range(_MOST_ROUNDS):
         current = next(views)
         loss = _Loss(sample, stretch, current, parameters, threads)
-        parameters = loss.lower(parameters, bend=number >= _STRAIGHT_ROUNDS, correct=correct)
+        parameters = loss.lower(parameters, number, correct)
         if number + 1 >= _FEWEST_ROUNDS and loss.misfits[0] - loss.misfits[-1] < _WORTHWHILE_GAIN:
             break
 
@@ -77,7 +83,7 @@ def descend(
         pruned = stretch.without(weak)
         trial = _Loss(sample, pruned, current, parameters, threads)
         if trial.misfit(pruned, parameters) - _GROUP_COST * len(weak) < loss.misfit(stretch, parameters):
-            return pruned, trial.lower(parameters, bend=True, correct=correct)[:-1]
+            return pruned, trial.lower(parameters, _MOST_ROUNDS, correct)[:-1]
     return stretch, parameters[:-1]
 
 
@@ -103,12 +109,15 @@ class _Loss:
         self._target_gaps = gaps(np.tile(sample.targets, len(views)))
         self._trend_gaps = gaps(np.concatenate([view.trend for view in views]))
         self._agrees = (self._target_gaps == 0).astype(np.float32)
+        self._prior_centre = np.zeros(len(parameters))
         self.misfits: list[float] = []
 
-    def lower(self, parameters: Floats, bend: bool, correct: bool) -> Floats:
-        """Better parameters, not far from these. The last one is the trend's weight."""
+    def lower(self, parameters: Floats, number: int, correct: bool) -> Floats:
+        """Better parameters, not far from these, in the round of this number. The last is the trend's weight."""
+        groups = parameters[self._stretch.groups]
+        self._prior_centre[self._stretch.groups] = groups * (groups > _PROVEN) * (number >= _LEVELLING_ROUNDS)
         bounds = parameters[:, None] + [-_TRUST, _TRUST]
-        bounds[self._stretch.own] *= bend
+        bounds[self._stretch.own] *= number >= _STRAIGHT_ROUNDS
         bounds[-1] = 0, correct
         steps = np.concatenate([[_SIZE_STEP], np.ones(len(parameters) - 2), [_TREND_STEP]])
 
@@ -149,7 +158,7 @@ class _Loss:
         slopes = self._stretch.lines(parameters)[1]
         forces, by_line = np.zeros_like(self._points), np.zeros((len(slopes), 2))
         kernels.propagate(self._pieces, self._offsets, self._anchors, self._lists, self._points, pulls, forces, by_line)
-        penalty, gradient = self._stretch.penalty(parameters)
+        penalty, gradient = self._stretch.penalty(parameters - self._prior_centre)
         gradient += self._stretch.gradient(slopes, by_line[:, 0], by_line[:, 1])
         return (misfit + penalty) / count + shortfall**2, np.append(gradient, by_trend) / count
 

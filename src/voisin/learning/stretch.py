@@ -35,8 +35,8 @@ class Stretch:
     ----------
     start
         The parameters to start from.
-    own
-        Which parameters belong to single pieces.
+    groups, own
+        Which parameters belong to groups, and which to single pieces.
     """
 
     def __init__(self, numbers: Floats, widths: Sequence[int], bend: bool) -> None:
@@ -54,7 +54,8 @@ class Stretch:
         self._bends = (counts > 1)[self._axis]
         self._adjoins = np.diff(self._axis) == 0
 
-        self.own = slice(1 + len(sizes), 1 + len(sizes) + len(self._axis))
+        self.groups = slice(1, 1 + len(sizes))
+        self.own = slice(self.groups.stop, self.groups.stop + len(self._axis))
         self.start = np.zeros(self.own.stop)
         self.start[0] = np.log(_FIRST_SIZE / np.sqrt(len(sizes)))
 
@@ -105,7 +106,7 @@ class Stretch:
         return float(value), 2 * np.concatenate([[0], _GROUP_PRIOR * groups / norms, by_own])
 
     def _split(self, parameters: Floats) -> tuple[float, Floats, Floats]:
-        return parameters[0], parameters[1 : self.own.start], parameters[self.own]
+        return parameters[0], parameters[self.groups], parameters[self.own]
 
 
 def _half_ranked(values: Floats, knots: Floats) -> Floats:

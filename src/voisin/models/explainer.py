@@ -1,6 +1,7 @@
 """Taking predictions apart: from a block of voters to an `Explanation` for each query."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -8,11 +9,15 @@ from voisin._core.arrays import Array, Floats, Ints
 from voisin.models.explanation import Explanation, Explanations, Name
 from voisin.models.panel import Hearing
 from voisin.models.predictor import Predictor
-from voisin.rules import Sites
-from voisin.table import Table
+from voisin.rules import ROUNDING, Sites
+from voisin.table import Kind, Table
 
 # Numbers in the largest array made for one lot of queries.
 _LOT_CELLS = 1 << 21
+
+# The fields of an explanation that depend on the task: from a query's number, the targets and weights of the rows
+# shown, and the number of other voters.
+_Outcome = Callable[[int, Array, Floats, int], dict[str, Any]]
 
 
 class Explainer:
@@ -25,6 +30,7 @@ class Explainer:
         self._sites = predictor.panel.electorate.sites or Sites(
             np.arange(len(examples)), np.ones(len(examples), np.int64)
         )
+        self._mean = predictor.panel.mean_of(examples.targets.astype(np.float64))
         self._by_site = np.lexsort((-self._masses, self._sites.of_row))
         self._starts = self._sites.sizes.cumsum() - self._sites.sizes
         self._names = [examples.table.name(j) for j in range(len(examples.table.kinds))]
@@ -41,49 +47,61 @@ class Explainer:
         return Explanations([found[position] for position in range(len(table))])
 
     def _explain(self, hearing: Hearing, queries: Table, most: int) -> Iterator[Explanation]:
-        predictor, labels = self._predictor, self._labels
-        examples, voters = predictor.examples, hearing.weighted(predictor.choice)
-        mean = predictor.panel.mean_of(examples.targets.astype(np.float64))
-        unit_weights = voters.weights / mean.total(voters)[:, None]
+        examples, voters = self._predictor.examples, hearing.weighted(self._predictor.choice)
+        unit_weights = voters.weights / self._mean.total(voters)[:, None]
         shown = [self._heaviest(*found, most) for found in zip(voters.sites, unit_weights, strict=True)]
         counts = [len(rows) for rows, _ in shown]
         all_shown, ends = np.concatenate([rows for rows, _ in shown]), np.cumsum(counts)
 
-        gaps = predictor.space.gaps(queries.rows(np.arange(len(shown)).repeat(counts)), examples.table.rows(all_shown))
+        pairs = queries.rows(np.arange(len(shown)).repeat(counts)), examples.table.rows(all_shown)
+        gaps = self._predictor.space.gaps(*pairs)
         shares = gaps / gaps.sum(axis=1, keepdims=True).clip(1e-300)
         cells, asked = _by_name(self._source.rows(examples.ids[all_shown])), _by_name(queries)
-        predictions, means = hearing.predict(predictor.choice), mean.predict(voters)
-        if labels is None:
-            corrections = self._corrections(hearing, queries, mean.shares(voters), predictions - means)
-        else:
-            probabilities = hearing.probabilities(predictor.choice)
+        outcome = self._averages(hearing, queries) if self._labels is None else self._votes(hearing, self._labels)
 
         for query, (rows, places) in enumerate(shown):
-            own, targets = slice(ends[query] - len(rows), ends[query]), examples.targets[rows]
+            own = slice(ends[query] - len(rows), ends[query])
             weights = unit_weights[query, places] * self._masses[rows]
             others = int(self._sites.sizes[voters.sites[query]] @ (unit_weights[query] > 0)) - len(rows)
-            if labels is None:
-                rest = float(means[query] - weights @ targets) if others else 0.0
-            else:
-                hidden = probabilities[query] - np.bincount(targets, weights, len(labels))
-                rest = _by_label(labels, hidden * (hidden > 1e-15) * bool(others))  # type: ignore[assignment]
             yield Explanation(
-                prediction=(predictions if labels is None else labels[predictions]).item(query),
-                probabilities=None if labels is None else _by_label(labels, probabilities[query]),
                 query={name: column[query] for name, column in asked.items()},
                 rows=examples.ids[rows],
                 neighbors={name: column[own] for name, column in cells.items()},
-                targets=(targets if labels is None else labels[targets]).tolist(),
                 distances=voters.distances[query, places],
                 weights=weights,
                 shares=dict(zip(self._names, shares[own].T, strict=True)),
                 others=others,
                 others_weight=max(0.0, 1 - float(weights.sum())) if others else 0.0,
-                others_part=rest,
-                corrections={}
-                if labels is not None
-                else {n: float(s[query]) for n, s in corrections.items() if s[query]},
+                **outcome(query, examples.targets[rows], weights, others),
             )
+
+    def _averages(self, hearing: Hearing, queries: Table) -> _Outcome:
+        choice = self._predictor.choice
+        voters, predictions = hearing.weighted(choice), hearing.predict(choice)
+        means = self._mean.predict(voters)
+        corrections = self._corrections(hearing, queries, self._mean.shares(voters), predictions - means)
+        return lambda query, targets, weights, others: {
+            "prediction": float(predictions[query]),
+            "probabilities": None,
+            "targets": targets.tolist(),
+            "others_part": float(means[query] - weights @ targets) if others else 0.0,
+            "corrections": {name: float(steps[query]) for name, steps in corrections.items() if steps[query]},
+        }
+
+    def _votes(self, hearing: Hearing, labels: Array) -> _Outcome:
+        choice = self._predictor.choice
+        winners, shares = labels[hearing.predict(choice)].tolist(), hearing.probabilities(choice)
+
+        def by_label(weights: Floats, least: float) -> dict[Any, float]:
+            return dict(zip(labels[weights > least].tolist(), weights[weights > least].tolist(), strict=True))
+
+        return lambda query, targets, weights, others: {
+            "prediction": winners[query],
+            "probabilities": by_label(shares[query], 0),
+            "targets": labels[targets].tolist(),
+            "others_part": by_label(shares[query] - np.bincount(targets, weights, len(labels)), ROUNDING),
+            "corrections": {},
+        }
 
     def _heaviest(self, sites: Ints, unit_weights: Floats, most: int) -> tuple[Ints, Ints]:
         """One query's `most` heaviest rows, and the place of each among its sites. No site is listed in full."""
@@ -108,8 +126,4 @@ class Explainer:
 
 
 def _by_name(table: Table) -> dict[Name, list[object]]:
-    return {table.name(j): table.cells(j) for j, kind in enumerate(table.kinds) if kind != "ignore"}
-
-
-def _by_label(labels: Array, shares: Floats) -> dict[object, float]:
-    return dict(zip(labels[shares > 0].tolist(), shares[shares > 0].tolist(), strict=True))
+    return {table.name(j): table.cells(j) for j, kind in enumerate(table.kinds) if kind is not Kind.IGNORED}

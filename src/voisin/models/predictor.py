@@ -17,6 +17,12 @@ from voisin.table import Encoder, Familiar, Table
 # Beyond this many columns, the least promising are screened out before the metric is learnt.
 _MOST_FEATURES = 256
 
+# Many columns beside few rows, or screened ones, fit their own rows so well that k=1 would win on noise. Then k is
+# chosen on some rows that the metric is learnt again without.
+_SAFE_FEATURES = 32
+_ROWS_PER_FEATURE = 8
+_RETRIED_ROWS = 600
+
 # On wide data in one unit, a learnt metric must earn its slower search. It is learnt from a sample of the rows and
 # the likeliest columns, and on other rows it must lower the loss by this share, and by this many standard errors.
 _CONTEST_CELLS = 1_000_000
@@ -45,7 +51,10 @@ class Predictor:
         else:
             self.space = Space.plain(encoder, len(examples), settings)
         self.panel = Panel(self.space, self.examples, settings)
-        self.choice = candidates.best(self.panel)
+        fitted = len(encoder.sources) if learnt_features == _MOST_FEATURES else 0
+        overfits = fitted > np.clip(len(examples) / _ROWS_PER_FEATURE, _SAFE_FEATURES, _MOST_FEATURES)
+        trials = self.trials(min(_RETRIED_ROWS, len(examples) // 2)) if overfits else None
+        self.choice = candidates.best(self.panel, trials)
         self.familiar = Familiar(self.examples.table)
 
     @classmethod

@@ -74,13 +74,16 @@ class Candidates:
             if callable(self._weights) or self._weights in KERNELS:
                 raise ValueError(f"bandwidth={self._bandwidth} needs weights='gaussian' or 'exponential'")
 
-    def best(self, panel: Panel) -> Choice:
-        """The candidate of least leave-one-out loss; among equals, the smallest k and the simplest kernel."""
+    def best(self, panel: Panel, trials: Iterable[Trial] | None = None) -> Choice:
+        """The candidate of least leave-one-out loss; among equals, the smallest k and the simplest kernel.
+
+        The rows that are left out are those of `trials`, or else those that the panel's space rehearses on.
+        """
         kernels = self._kernels(panel, 1.0)
         if len(self._examples) == 1 or (len(kernels) == len(self._ks) == 1 and panel.plane_axes is None):
             return kernels[0]
         most = min(self._ks[-1], len(self._examples) - 1)
-        rehearsal = _Rehearsal(self._trials(panel, most), most)
+        rehearsal = _Rehearsal(trials or self._trials(panel, most), most)
         choice = self._choose(panel, rehearsal)
         # Copies agreed in training, so a query that is one should follow suit, unless unlike rows coincide as well.
         matching = choice._replace(matches_first=True)

@@ -143,18 +143,17 @@ def select_k(
         method = "Leave-one-out."
 
     errors, training_errors = held_out.means(), training.means()
-    rung, best = divmod(int(np.argmax(errors.min() * (1 + ROUNDING) >= errors.T)), len(choices))
-    by_weights = (dict(zip(names, curves, strict=True)) for curves in (errors, training_errors))
+    rung, best = np.argwhere(np.isclose(errors, errors.min(), ROUNDING, atol=0).T)[0]
     return Curve(
-        int(ladder[rung]),
-        names[best],
-        ladder,
-        errors[best],
-        training_errors[best],
-        next(by_weights),
-        next(by_weights),
-        learnt and at_once,
-        method,
+        best_k=int(ladder[rung]),
+        best_weights=names[best],
+        ks=ladder,
+        errors=errors[best],
+        training_errors=training_errors[best],
+        errors_by_weights=dict(zip(names, errors, strict=True)),
+        training_errors_by_weights=dict(zip(names, training_errors, strict=True)),
+        optimistic=learnt and at_once,
+        method=method,
     )
 
 
