@@ -46,7 +46,7 @@ class Index:
         Picks the sample for "auto". Results do not depend on it.
     device : str
         "cpu", or "cuda" or "cuda:1" to scan on an NVIDIA GPU by Euclidean distance, cosine or inner product.
-        Results do not depend on it.
+        The manual's page on GPUs says how far that has been verified.
 
     Attributes
     ----------
