@@ -5,6 +5,7 @@ of neighbours stand, so rounds of L-BFGS alternate with searches that bring the 
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from voisin.index import Index
 from voisin.learning import kernels
 from voisin.learning.sample import Sample
 from voisin.learning.stretch import Stretch
+from voisin.rules import Electorate
 
 # Longer lists find faint interactions a little more often, and take longer to search for.
 _LIST_LENGTH = 32
@@ -189,8 +191,8 @@ class _Loss:
 
 def _neighbours(points: Floats, anchors: Ints, threads: int | None) -> Ints:
     """Each anchor's nearest other rows. A scan needs no planning, which would cost as much as so few queries."""
-    ids = Index(points, "manhattan", "scan", threads=threads).query(points[anchors], _LIST_LENGTH + 1)[1]
-    others = ids != anchors[:, None]
-    others[others.all(axis=1), -1] = False
-    lists: Ints = ids[others].reshape(len(anchors), _LIST_LENGTH)
+    electorate = Electorate(points, False, partial(Index, metric="manhattan", method="scan", threads=threads))
+    lists = np.empty((len(anchors), _LIST_LENGTH), np.int64)
+    for seats, voters in electorate.voters(points[anchors], _LIST_LENGTH, left_out=anchors):
+        lists[seats] = voters.sites
     return lists

@@ -79,9 +79,9 @@ class Choice(NamedTuple):
 
 
 class Panel:
-    """The rows of `examples`, placed in `space` and indexed."""
+    """The rows of `examples`, placed in `space` and indexed by `method`."""
 
-    def __init__(self, space: Space, examples: Examples, settings: Settings) -> None:
+    def __init__(self, space: Space, examples: Examples, settings: Settings, method: str = "auto") -> None:
         self.space, self.examples = space, examples
         points, trend = space.place(examples.table)
         self._metric = metrics.resolve(space.metric).fitted(points)
@@ -89,7 +89,7 @@ class Panel:
         build_index = partial(
             Index,
             metric=self._metric,
-            method="scan" if space.embedding and len(points) < _SCANNED_ROWS else "auto",
+            method="scan" if space.embedding and len(points) < _SCANNED_ROWS else method,
             threads=settings.threads,
             seed=settings.seed,
             device=settings.device,

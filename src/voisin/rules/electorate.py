@@ -59,13 +59,15 @@ class Electorate:
 
     def without(self, voters: Voters, rows: Ints) -> Voters:
         """Take one row out of each query's voters. A site that this empties moves to the end."""
-        home = rows if self.sites is None else self.sites.of_row[rows]
-        sizes = (1 if voters.sizes is None else voters.sizes) - (voters.sites == home[:, None])
-        order = np.argsort(sizes == 0, axis=1, kind="stable")
-        sites = np.take_along_axis(voters.sites, order, axis=1)
-        distances = np.take_along_axis(voters.distances, order, axis=1)
         if self.sites is None:
-            return Voters(sites[:, :-1], distances[:, :-1], voters.weights[:, :-1], self.share)
-        sizes = np.take_along_axis(sizes, order, axis=1)
-        distances = np.maximum.accumulate(distances, axis=1)
+            others = voters.sites != rows[:, None]
+            others[others.all(axis=1), -1] = False
+            sites, distances = (found[others].reshape(len(rows), -1) for found in (voters.sites, voters.distances))
+            return Voters(sites, distances, voters.weights[:, :-1], self.share)
+        assert voters.sizes is not None
+        home = self.sites.of_row[rows]
+        sizes = voters.sizes - (voters.sites == home[:, None])
+        order = np.argsort(sizes == 0, axis=1, kind="stable")
+        sites, sizes = np.take_along_axis(voters.sites, order, axis=1), np.take_along_axis(sizes, order, axis=1)
+        distances = np.maximum.accumulate(np.take_along_axis(voters.distances, order, axis=1), axis=1)
         return replace(voters, sites=sites, distances=distances, sizes=sizes, left_out=rows, home=home)

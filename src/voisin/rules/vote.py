@@ -53,7 +53,7 @@ class Vote:
 
     def running(self, voters: Voters) -> Ints:
         """The winner among the first voter, the first two, and so on, by the "nearest" rule. No voters may tie."""
-        weights, labels = self._row_weights(voters).T, self.labels[voters.sites.T]
+        weights, labels = (by_query.T.copy() for by_query in (self._row_weights(voters), self.labels[voters.sites]))
         origins = np.arange(len(voters)) * self.width
         tally, first_heard = np.zeros(len(voters) * self.width), np.full(len(voters) * self.width, len(labels))
         winners, leaders = np.empty(labels.shape, np.int64), origins + labels[0]

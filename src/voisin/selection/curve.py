@@ -206,7 +206,8 @@ class _Totals:
         runs = rule.tie_break is TIE_BREAKS["nearest"] if isinstance(rule, Vote) else isinstance(rule, Mean)
         tied |= not runs or choice.ridge is not None or callable(choice.weights)
         if len(queries := np.flatnonzero(~tied)):
-            yield queries, hearing.take(queries).nearest(self._ks[-1]).running(choice)[:, self._ks - 1]
+            untied = hearing.take(queries) if tied.any() else hearing
+            yield queries, untied.nearest(self._ks[-1]).running(choice)[:, self._ks - 1]
         if len(queries := np.flatnonzero(tied)):
             recounted = hearing.take(queries)
             yield queries, np.column_stack([recounted.nearest(k).predict(choice) for k in self._ks])

@@ -9,8 +9,10 @@ from sklearn.base import TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_is_fitted
 
+from voisin import metrics
 from voisin._core.arrays import Array, Floats
 from voisin._core.checks import choose, whole_number
+from voisin._jit.pool import available_threads, run_in_chunks
 from voisin.learning.relevance import BEYOND_CHANCE, column_gains
 from voisin.models.base import TableEstimator
 from voisin.models.examples import Examples
@@ -23,8 +25,11 @@ from voisin.table import Encoder, Kind, Kinds, Table, find_columns, open_source,
 # Rows that are left out in turn. Sets of columns are compared on the same rows, so a sample ranks them well.
 _ANCHORS = 1500
 
-# Each row's loss with only these columns.
-_Judge = Callable[[Sequence[int]], Floats]
+# On so few axes a tree is never far behind a scan, and planning would take as long as the search.
+_TREE_AXES = 6
+
+# For each set of columns, each row's loss with only those.
+_Judge = Callable[[Sequence[Sequence[int]]], Floats]
 
 
 class FeatureSelector(TransformerMixin, TableEstimator):  # type: ignore[misc]
@@ -96,7 +101,7 @@ class FeatureSelector(TransformerMixin, TableEstimator):  # type: ignore[misc]
         """Choose the columns."""
         choose("strategy", self.strategy, dict.fromkeys(["forward", "backward", "filter", "all"]))
         table = read_table(X, self.kinds)
-        settings = Settings(metric=self.metric, scale=self.scale, local="mean", threads=self.threads, seed=self.seed)
+        settings = Settings(metric=self.metric, scale=self.scale, local="mean", threads=1, seed=self.seed)
         encoder = settings.encoder(table)
         used = table.columns(encoder.layout.used)
         count = None if self.n_features == "auto" else whole_number("n_features", self.n_features)
@@ -154,14 +159,28 @@ class FeatureSelector(TransformerMixin, TableEstimator):  # type: ignore[misc]
             raise ValueError("leave-one-out needs at least 2 rows, but the table has 1 sample")
         choice = Choice(min(whole_number("k", self.k), len(examples) - 1), "uniform")
         points, anchors = encoder.encode(examples.table), examples.sample(_ANCHORS, self.seed)
+        threads = available_threads() if self.threads is None else whole_number("threads", self.threads)
+        has_boxes = isinstance(metrics.resolve(self.metric), metrics.Minkowski)
 
         def judge(columns: Sequence[int]) -> Floats:
             axes = points.compress(np.isin(encoder.axis_sources, columns), axis=1)
             table = Table(axes, [Kind.NUMBER] * axes.shape[1])
-            panel = Panel(Space(Encoder(table, None, None), self.metric), replace(examples, table=table), settings)
+            space = Space(Encoder(table, None, None), self.metric)
+            method = "kdtree" if has_boxes and axes.shape[1] <= _TREE_AXES else "auto"
+            panel = Panel(space, replace(examples, table=table), settings, method)
             return panel.own_losses(anchors, choice)
 
-        return judge
+        def judge_all(candidates: Sequence[Sequence[int]]) -> Floats:
+            """Each search is too short to share among threads, so they take a candidate each."""
+            losses = np.empty((len(candidates), len(anchors)))
+
+            def work(start: int, stop: int) -> None:
+                losses[start:stop] = [judge(columns) for columns in candidates[start:stop]]
+
+            run_in_chunks(work, len(candidates), 1, threads)
+            return losses
+
+        return judge_all
 
     def _reducer(self, table: Table, support: Array) -> tuple[Encoder, Any]:
         kept = table.columns(np.flatnonzero(support).tolist())
@@ -181,10 +200,12 @@ def _filter(examples: Examples, count: int | None) -> tuple[list[int], list[tupl
 def _wrap(judge: _Judge, width: int, forward: bool, count: int | None) -> tuple[list[int], list[tuple[int, float]]]:
     """Greedy selection (Kohavi and John 1997): the columns kept, and each step with the loss after it."""
     kept, steps = set() if forward else set(range(width)), []
-    current = None if forward else judge([*kept])
+    current = None if forward else judge([sorted(kept)])[0]
     while len(kept) != (count or (width if forward else 1)):
         moves = [j for j in range(width) if (j in kept) != forward]
-        column, losses = min(((j, judge([*kept ^ {j}])) for j in moves), key=lambda move: move[1].mean())
+        judged = judge([sorted(kept ^ {j}) for j in moves])
+        best = judged.mean(axis=1).argmin()
+        column, losses = moves[best], judged[best]
         if count is None and current is not None:
             worth = current - losses if forward else losses - current
             if (worth.mean() > worth.std() / np.sqrt(len(worth))) != forward:
