@@ -28,6 +28,8 @@ from voisin.metrics import Metric
 from voisin.metrics.base import stretched
 
 _TYPICAL_K = 10
+_TYPICAL_QUERIES = 15_000  # which share the cost of the build
+_BUILD_NANOSECONDS = 18  # for each value, that a tree takes longer to build than a scan
 _PROBES = 32
 _FEWEST_PLANNED = 96  # a tree of fewer rows is a leaf or two
 _NARROW = 4  # on so few columns the real tree is the cheapest thing to measure
@@ -78,6 +80,7 @@ def choose_structure(points: Points | SparseMatrix, metric: Metric, threads: int
     scan_time = _scan_nanoseconds(count, width, metric, unscreened_share)
     if survey:  # a query finds its cluster among the centres, and searches that
         scan_time = sum(_scan_nanoseconds(rows, width, metric, 0) for rows in (count * survey.searched_share, 32))
+    scan_time -= min(_BUILD_NANOSECONDS * count * width / _TYPICAL_QUERIES, scan_time / 2)
     affordable = scan_time / _visit_nanoseconds(count, width) / count
 
     def verdict(share: float, how: str) -> str:
