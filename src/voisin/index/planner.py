@@ -28,7 +28,7 @@ from voisin.metrics import Metric
 from voisin.metrics.base import stretched
 
 _TYPICAL_K = 10
-_TYPICAL_QUERIES = 15_000  # which share the cost of the build
+_TYPICAL_QUERIES = 10_000  # which share the cost of the build
 _BUILD_NANOSECONDS = 18  # for each value, that a tree takes longer to build than a scan
 _PROBES = 32
 _FEWEST_PLANNED = 96  # a tree of fewer rows is a leaf or two
@@ -145,7 +145,7 @@ def _visited_share(tree: KDTree, metric: Metric, probes: Floats, count: int) -> 
 def _visit_nanoseconds(count: int, width: int) -> float:
     """For a tree to visit one row. Its reads are scattered, so they slow down as it outgrows each cache."""
     doublings = math.log2(max(1, count * width / 2**16))
-    return 0.7 + width * min(0.11 + 0.012 * doublings + 0.08 * max(0, doublings - 6), 0.35)
+    return 0.7 + width * min(0.125 + 0.012 * doublings + 0.08 * max(0, doublings - 6), 0.35)
 
 
 def _scan_nanoseconds(count: float, width: int, metric: Metric, unscreened_share: float) -> float:
