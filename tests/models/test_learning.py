@@ -143,3 +143,9 @@ def test_degenerate_tables_give_finite_answers(table, scale):
     assert np.abs(model.predict(table) / scale - 0.5).max() < 1
     assert np.isfinite(model.predict_interval(table)).all()
     assert np.isfinite(Classifier().fit(table, np.arange(60) % 7).predict_proba(table)).all()
+
+
+@pytest.mark.parametrize("columns", [3, 40])
+def test_the_shortest_table_that_is_learnt_from_can_spare_a_fold(columns):
+    table, labels = xor(40, columns)
+    assert Classifier().fit(table, labels).predict_set(table, 0.97)[np.arange(40), labels.astype(int)].all()

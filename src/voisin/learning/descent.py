@@ -192,7 +192,8 @@ class _Loss:
 def _neighbours(points: Floats, anchors: Ints, threads: int | None) -> Ints:
     """Each anchor's nearest other rows. A scan needs no planning, which would cost as much as so few queries."""
     electorate = Electorate(points, False, partial(Index, metric="manhattan", method="scan", threads=threads))
-    lists = np.empty((len(anchors), _LIST_LENGTH), np.int64)
-    for seats, voters in electorate.voters(points[anchors], _LIST_LENGTH, left_out=anchors):
+    length = min(_LIST_LENGTH, len(points) - 1)
+    lists = np.empty((len(anchors), length), np.int64)
+    for seats, voters in electorate.voters(points[anchors], length, left_out=anchors):
         lists[seats] = voters.sites
     return lists

@@ -75,7 +75,7 @@ def learn_embedding(
     Parameters
     ----------
     targets
-        Floats, or class numbers, for 40 rows or more.
+        Floats, or class numbers.
     bend
         Whether numbers may be stretched unevenly.
     correct
