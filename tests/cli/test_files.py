@@ -136,3 +136,13 @@ def test_a_column_that_is_partly_numbers_can_be_declared_or_ignored(predict):
     train, new = "doors,x,y\n2,0,a\n4,5,b\nmore,6,c\n", "doors,x\nMore,0\n"
     assert predict(train, new, "-k", "1", "--ignore", "doors").predictions == ["a"]
     assert predict(train, new, "-k", "1", "--ignore", "x", "--categories", "doors").predictions == ["c"]
+
+
+def test_a_column_declared_as_categories_is_no_identifier(predict):
+    train = "code,x,y\n" + "".join(f"c{row},{row % 2},l{row}\n" for row in range(30))
+    assert predict(train, "code,x\nc7,1\n", "-k", "1", "--categories", "code").predictions == ["l7"]
+
+
+def test_a_row_number_is_left_out_though_a_row_lacks_its_target(predict):
+    train = "line,x,y\n" + "".join(f"{row},{row % 2},{'ab'[row % 2] * (row != 5)}\n" for row in range(30))
+    assert predict(train, "x\n1\n").predictions == ["b"]

@@ -46,3 +46,10 @@ def test_conflicts_and_imbalance_are_counted():
     assert (found.duplicates, found.conflicts, found.class_shares["b"]) == (5, 3, 0.95)
     assert "Only 5.0% of rows" in str(found)
     assert "\x1b" not in str(found)
+
+
+def test_the_row_numbers_of_a_sorted_table_do_not_flatter_the_held_out_error():
+    table = houses(200)[0][["noise"]].assign(line=range(200))
+    found = diagnose(table, np.arange(200) < 100)
+    assert found.ignored == {"line": "an identifier"}
+    assert min(found.error, found.linear_error) > 0.35

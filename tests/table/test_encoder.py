@@ -119,3 +119,9 @@ def test_feature_weights_multiply_the_scaled_columns():
 def test_bad_feature_weights_are_refused(weights, message):
     with pytest.raises(ValueError, match=message):
         encode(pd.DataFrame({"height": [1, 2], "age": [3, 4]}), feature_weights=weights)
+
+
+def test_a_row_number_is_an_identifier_in_any_order_and_in_any_part_of_the_rows(rng):
+    table = pd.DataFrame({"line": np.arange(50), "x": rng.normal(size=50)})
+    for rows in (read_table(table.sample(frac=1, random_state=0)), read_table(table).rows(slice(0, 50, 3))):
+        assert Encoder(rows, "auto", "auto").ignored == {"line": "an identifier"}

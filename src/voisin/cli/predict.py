@@ -20,7 +20,7 @@ from voisin.models.examples import Examples, are_class_numbers
 from voisin.models.panel import UnmeasurableRowError
 from voisin.models.predictor import Predictor
 from voisin.models.settings import Settings
-from voisin.table import Encoder, Kind, Table
+from voisin.table import Encoder, Kind, Table, surveyed
 
 # The progress bar moves this many times, unless that would make batches too small to search efficiently.
 _PROGRESS_STEPS = 50
@@ -170,8 +170,9 @@ def _read_features(train: Interpreter, target: int, request: Request) -> Table:
     if not names:
         raise BadInput(f"{sheet.path} has no column to learn from besides {quoted(request.target)}.")
     otherwise = ", or name the column in --categories or --ignore"
-    positions = map(sheet.find, names)
-    return Table.of([train.categories(j) if j in categorical else train.infer(j, otherwise) for j in positions], names)
+    positions = list(map(sheet.find, names))
+    columns = [train.categories(j) if j in categorical else train.infer(j, otherwise) for j in positions]
+    return surveyed(Table.of(columns, names), {at for at, j in enumerate(positions) if j in categorical})
 
 
 def _describe(used: Table, encoder: Encoder) -> list[str]:

@@ -6,6 +6,7 @@ from voisin.table.reading import Kinds, find_columns, read_like, read_table
 from voisin.table.scaling import SCALINGS, present
 from voisin.table.sources import open_source
 from voisin.table.surprises import Familiar, UnfamiliarWarning, warn_of
+from voisin.table.survey import surveyed
 
 __all__ = [
     "SCALINGS",
@@ -24,5 +25,6 @@ __all__ = [
     "present",
     "read_like",
     "read_table",
+    "surveyed",
     "warn_of",
 ]

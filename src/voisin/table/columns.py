@@ -46,7 +46,7 @@ class Table:
     """Columns side by side in the narrowest common dtype. `names` is None if they go by position.
 
     `levels` has the columns of categories, `orders` those of ordered ones, and `stated` those whose kind was
-    given rather than inferred.
+    given rather than inferred. `identifying` has the identifiers of the table that these rows were taken from.
     """
 
     values: Array
@@ -55,6 +55,7 @@ class Table:
     levels: Mapping[int, Levels] = field(default_factory=dict)
     orders: Mapping[int, Levels] = field(default_factory=dict)
     stated: Collection[int] = ()
+    identifying: Collection[int] = ()
 
     @classmethod
     def of(cls, columns: Sequence[Column], names: Sequence[str] | None) -> Self:

@@ -1,7 +1,6 @@
 """A `Table` from whatever the user has, with each column of the kind inferred, stated, or found in training."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from voisin.table.cells import parse_levels, rank_levels
 from voisin.table.columns import LARGEST, Column, Kind, Layout, Table, by_position, no_such_column
 from voisin.table.sources import Source, open_source
 from voisin.table.surprises import unseen, warn_of
+from voisin.table.survey import surveyed
 
 Kinds = Mapping[Any, str | Sequence[Any]] | None
 
@@ -28,9 +28,7 @@ def read_table(source: object, kinds: Kinds = None) -> Table:
             f"the table is empty: found {lacking} (shape=({rows}, {width})) while a minimum of 1 is required."
         )
     stated = _stated_kinds(kinds, opened)
-    return replace(
-        _read(opened, range(width), [stated.get(j) for j in range(width)], training=True), stated=set(stated)
-    )
+    return surveyed(_read(opened, range(width), [stated.get(j) for j in range(width)], training=True), set(stated))
 
 
 def read_like(source: object, layout: Layout, model: str) -> Table:

@@ -1,6 +1,8 @@
 """What the defaults notice in a training table: columns that say nothing, and columns that share a unit."""
 
 import re
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,11 +34,16 @@ def ranges(values: Array) -> Array:
     return extent
 
 
+def surveyed(table: Table, stated: Collection[int]) -> Table:
+    """A training table with its identifiers noted, since a part of its rows may not show them for what they are."""
+    table = replace(table, stated=stated)
+    return replace(table, identifying=identifiers(table))
+
+
 def identifiers(table: Table) -> list[int]:
     """The columns that only tell rows apart: free text, row numbers, and whole numbers named as ids."""
-    if len(table) < _ROWS_TO_TELL:
-        return []
-    return [j for j in range(len(table.kinds)) if j not in table.stated and _identifies(table, j)]
+    inferred = [j for j in range(len(table.kinds)) if j not in table.stated]
+    return [j for j in inferred if j in table.identifying or (len(table) >= _ROWS_TO_TELL and _identifies(table, j))]
 
 
 def _identifies(table: Table, position: int) -> bool:
@@ -50,8 +57,11 @@ def _identifies(table: Table, position: int) -> bool:
         return False
     if _IDENTIFIER_NAME.fullmatch(table.names[position].strip()):
         return bool((column % 1 == 0).all() and len(np.unique(column)) >= _DISTINCT_SHARE * len(column))
-    first, last = float(column[0]), float(column[-1])
-    return first in (0, 1) and last == first + len(column) - 1 and bool((np.diff(column) == 1).all())
+    head = column[:_ROWS_TO_TELL].tolist()  # rules out nearly every column without a pass over it
+    if len(set(head)) < len(head) or not all(0 <= value <= len(column) and value % 1 == 0 for value in head):
+        return False
+    rising = np.sort(column)
+    return bool(rising[0] in (0, 1) and (np.diff(rising) == 1).all())
 
 
 def share_a_unit(table: Table) -> bool:
