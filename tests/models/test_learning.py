@@ -123,12 +123,17 @@ def test_a_local_plane_is_exact_on_a_plane_even_beyond_the_rows():
     assert model.predict([[2.5, 0.25], [7, -1]]) == pytest.approx([8, 24], abs=1e-5)
 
 
-def test_records_entered_twice_do_not_bring_k_down_to_one():
+@pytest.mark.parametrize(
+    "column", [0, np.tile([0, 0, np.nan, np.nan], 150), np.arange(600)], ids=["plain", "gaps", "row numbers"]
+)
+def test_records_entered_twice_do_not_bring_k_down_to_one(column):
     rng = np.random.default_rng(0)
-    rows, labels = rng.normal(size=(300, 3)), rng.integers(2, size=300)
-    model = Classifier().fit(rows.repeat(2, axis=0), labels.repeat(2))
+    rows, labels = rng.normal(size=(300, 3)).repeat(2, axis=0), rng.integers(2, size=300).repeat(2)
+    table = pd.DataFrame(rows).assign(more=column)
+    model = Classifier().fit(table, labels)
     assert model.k_ >= 15
-    assert model.score(rows, labels) == 1
+    assert model.score(table, labels) == 1
+    assert model.predict_set(table.iloc[:, :3].add(1).assign(more=0)).mean() > 0.8
 
 
 @pytest.mark.parametrize(

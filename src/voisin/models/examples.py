@@ -1,5 +1,6 @@
 """The rows that a model learns from, with their targets and their weights."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -61,15 +62,19 @@ class Examples:
         weighted = replace(self, masses=None if (masses[masses > 0] == 1).all() else masses)
         return weighted if masses.all() else weighted.rows(masses > 0)
 
-    def without_copies(self) -> Self:
+    def without_copies(self, apart_from: Collection[int]) -> Self:
         """One row for each set of copies, as heavy as all of them, provided that copies never disagree.
 
         Such copies are records entered twice, or oversampled. Left in, each would predict its twin perfectly, and
         leave-one-out would choose k=1 whatever the noise. Where copies do disagree, they are separate observations.
+        Copies may differ in the columns `apart_from`, unless there are no others.
         """
-        prints, merged = fingerprints(self.table.values), self
+        compared = [j for j in range(len(self.table.kinds)) if j not in apart_from]
+        values = (self.table.columns(compared) if compared else self.table).values
+        rows = np.ascontiguousarray(values).view(np.uint8)  # as bytes, a missing value equals another
+        prints, merged = fingerprints(rows), self
         if len(np.unique_counts(prints).counts) < len(self):
-            leaders = first_copies(self.table.values, prints)
+            leaders = first_copies(rows, prints)
             if (self.targets[leaders] != self.targets).any():
                 return self
             merged = replace(self, masses=None).weighted(

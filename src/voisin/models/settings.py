@@ -47,7 +47,8 @@ class Settings:
 
     def prepare(self, examples: Examples) -> Examples:
         """A stated k or kernel counts every row. Left to choose both, a model must not be misled by copies."""
-        return examples.without_copies() if self.are_auto("k", "weights") else examples
+        unused = examples.table.identifying if self.are_auto("feature_weights") else ()
+        return examples.without_copies(unused) if self.are_auto("k", "weights") else examples
 
     def encoder(self, table: Table, keep_unit: bool = True) -> Encoder:
         """Scaling is automatic only for a metric that compares like with like: not for degrees, bits or counts."""

@@ -154,7 +154,7 @@ def _held_out_losses(examples: Examples, settings: Settings, suspects: Ints) -> 
 
     Records entered twice are taken once, or a model would be credited with remembering them.
     """
-    distinct = examples.without_copies()
+    distinct = settings.prepare(examples)
     examples = replace(distinct, masses=None, repeated=False) if len(distinct) >= 2 * _FOLDS else examples
     order, losses = np.random.default_rng(settings.seed).permutation(len(examples)), []
     # Of all the rows: the commonest label outside a fold tends to be the rarer one inside it.
