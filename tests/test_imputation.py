@@ -1,5 +1,5 @@
 from collections import Counter
-from datetime import date
+from datetime import date, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from tables import houses
 
-from voisin import Imputer
+from voisin import Imputer, UnfamiliarWarning
 
 
 @parametrize_with_checks([Imputer()])
@@ -59,3 +59,18 @@ def test_new_rows_are_filled_from_the_fitted_ones(make):
     filled = imputer.transform(make({"d": [None, days[3]], "c": [None, "new"], "n": [None, 7], "x": [1, 80]}))
     assert type(filled) is type(make({"x": [1]}))
     assert pl.DataFrame(filled).rows() == [(days[2], "b", 7 / 3, 1), (days[3], "new", 7, 80)]
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("cell", [timedelta, time])
+def test_durations_and_times_of_day_get_the_middle_donors(make, cell):
+    filled = Imputer(k=3).fit_transform(make({"x": [1, 2, 3, 2], "t": [cell(1), cell(9), cell(2), None]}))
+    assert pl.DataFrame(filled)["t"].to_list() == [cell(1), cell(9), cell(2), cell(2)]
+
+
+@pytest.mark.parametrize(("sizes", "expected"), [(["XL", None], ["XL", "L"]), (["XL", "S"], ["XL", "S"])])
+def test_a_category_outside_the_order_is_not_overwritten(sizes, expected):
+    imputer = Imputer(k=1, kinds={"size": ["S", "L"]}).fit(pd.DataFrame({"x": [1, 9], "size": ["S", "L"]}))
+    with pytest.warns(UnfamiliarWarning, match="'XL'"):
+        filled = imputer.transform(pd.DataFrame({"x": [1, 9], "size": sizes}))
+    assert filled["size"].tolist() == expected

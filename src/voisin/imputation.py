@@ -1,5 +1,6 @@
 """`Imputer`: the gaps of a mixed table, filled from the nearest rows by Gower's distance."""
 
+from datetime import time, timedelta
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from voisin.models.base import TableEstimator
 from voisin.neighbors._donors import Donors, find_donors
 from voisin.rules import Mean, Median, Voters
 from voisin.table import Encoder, Kind, Kinds, Table, find_columns, open_source, read_like, read_table
+from voisin.table.cells import is_missing
 
 _AVERAGES: dict[str, type[Mean | Median]] = {"mean": Mean, "median": Median}
 
@@ -23,8 +25,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # type: 
     """Fill each gap of a raw table from the nearest fitted rows that have a value in its column.
 
     Rows are compared by Gower's distance, on the columns that both have. Categories and booleans get their donors'
-    mode, and dates and ordered categories the middle donor's value. A row that shares no column with any donor gets
-    the same of the whole column. Identifiers, and columns that were empty, keep their gaps.
+    mode, and dates, durations and ordered categories the middle donor's value. A row that shares no column with any
+    donor gets the same of the whole column. Identifiers, and columns that were empty, keep their gaps.
 
     Parameters
     ----------
@@ -57,9 +59,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # type: 
         layout = Encoder(table, None, "auto").layout
         used, source = table.columns(layout.used), open_source(open_source(X).filled({}))
         self._k, self._average, self._layout, self._source = k, average, layout, source
-        self._kinds = used.kinds
         self._codes = {j: {level: code for code, level in enumerate(levels)} for j, levels in used.levels.items()}
         self._rows = self._as_numbers(used)
+        self._kinds = [Kind.DATE if self._holds_times(j) else kind for j, kind in enumerate(used.kinds)]
         self._note_columns(table)
         return self
 
@@ -75,9 +77,18 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # type: 
         positions = find_columns(opened, self._layout, type(self).__name__)
         for j, parts in found.items():
             rows, gifts = map(np.concatenate, zip(*parts, strict=True))
+            if self._kinds[j] is Kind.ORDERED:  # a category outside the order has no rank, but is no gap
+                empty = list(map(is_missing, opened.cells(positions[j], rows)))
+                rows, gifts = rows[empty], gifts[empty]
             cells = gifts.tolist() if self._kinds[j] is Kind.NUMBER else self._source.cells(self._layout.used[j], gifts)
-            fills[positions[j]] = rows, cells
+            if cells:
+                fills[positions[j]] = rows, cells
         return opened.filled(fills)
+
+    def _holds_times(self, column: int) -> bool:
+        """Whether the cells are durations or times of day, which are read as seconds but cannot be filled with them."""
+        first = np.isnan(self._rows[:, column]).argmin(axis=0, keepdims=True)
+        return isinstance(self._source.cells(self._layout.used[column], first)[0], time | timedelta | np.timedelta64)
 
     def _as_numbers(self, table: Table) -> Floats:
         """Categories by their training codes, unseen ones as -1, and NaN wherever a cell is missing."""
