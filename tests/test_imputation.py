@@ -58,7 +58,7 @@ def test_new_rows_are_filled_from_the_fitted_ones(make):
     imputer = Imputer(k=3).fit(make({"x": [1, 2, 3, 90], "n": [1, 2, 4, 9], "c": list("abbc"), "d": days}))
     filled = imputer.transform(make({"d": [None, days[3]], "c": [None, "new"], "n": [None, 7], "x": [1, 80]}))
     assert type(filled) is type(make({"x": [1]}))
-    assert pl.DataFrame(filled).rows() == [(days[2], "b", 7 / 3, 1), (days[3], "new", 7, 80)]
+    assert pl.DataFrame(filled).rows() == [(1, 7 / 3, "b", days[2]), (80, 7, "new", days[3])]
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
@@ -74,3 +74,10 @@ def test_a_category_outside_the_order_is_not_overwritten(sizes, expected):
     with pytest.warns(UnfamiliarWarning, match="'XL'"):
         filled = imputer.transform(pd.DataFrame({"x": [1, 9], "size": sizes}))
     assert filled["size"].tolist() == expected
+
+
+def test_columns_in_another_order_keep_their_names_under_set_output():
+    table = pd.DataFrame({"a": [1.0, 2.0], "b": [30.0, 40.0]})
+    pd.testing.assert_frame_equal(
+        Imputer().set_output(transform="pandas").fit(table).transform(table[["b", "a"]]), table
+    )

@@ -66,7 +66,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # type: 
         return self
 
     def transform(self, X: Any) -> Any:
-        """`X` with its gaps filled: a dataframe of the same kind, or an array."""
+        """`X` with its gaps filled: an array, or a dataframe of the same kind with its columns in the fitted order."""
         check_is_fitted(self)
         queries = self._as_numbers(read_like(X, self._layout, type(self).__name__))
         build_index = partial(Index, metric=metrics.Gower(list(self._codes)).fitted(self._rows), threads=self.threads)
@@ -83,7 +83,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # type: 
             cells = gifts.tolist() if self._kinds[j] is Kind.NUMBER else self._source.cells(self._layout.used[j], gifts)
             if cells:
                 fills[positions[j]] = rows, cells
-        return opened.filled(fills)
+        if opened.names is None or self._layout.names is None:
+            return opened.filled(fills)
+        # `set_output` names the columns by position, as does any later step that takes arrays.
+        ranks = {name: j for j, name in enumerate(self._layout.names)}
+        order = np.argsort([ranks.get(name, len(ranks)) for name in opened.names], kind="stable")
+        return open_source(opened.filled(fills)).select(order.tolist())
 
     def _holds_times(self, column: int) -> bool:
         """Whether the cells are durations or times of day, which are read as seconds but cannot be filled with them."""
