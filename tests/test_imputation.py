@@ -1,5 +1,6 @@
 from collections import Counter
 from datetime import date, time, timedelta
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -81,3 +82,16 @@ def test_columns_in_another_order_keep_their_names_under_set_output():
     pd.testing.assert_frame_equal(
         Imputer().set_output(transform="pandas").fit(table).transform(table[["b", "a"]]), table
     )
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pa.table({"x": [1, 2, 3], "y": [Decimal(1), None, Decimal(2)]}),
+        pl.DataFrame({"x": [1, 2, 3], "y": [Decimal(1), None, Decimal(2)]}),
+        pd.DataFrame({"x": [1, 2, 3], "y": pd.arrays.SparseArray([1, np.nan, 2])}),
+    ],
+    ids=["Arrow decimals", "polars decimals", "pandas sparse"],
+)
+def test_numbers_of_a_type_that_cannot_hold_a_mean_become_floats(table):
+    assert np.asarray(Imputer().fit_transform(table)["y"]).tolist() == [1, 1.5, 2]

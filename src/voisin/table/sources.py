@@ -147,7 +147,8 @@ class _Frame:
             column[rows] = cells
             # A mean is no whole number, and a column with no value may have any type: those are inferred anew.
             dtype = self._dtypes[position]
-            kept = dtype if not (dtype.is_integer() or dtype == nw.Object or len(rows) == len(column)) else None
+            inferred = dtype.is_integer() or dtype in (nw.Decimal, nw.Object, nw.Unknown) or len(rows) == len(column)
+            kept = None if inferred else dtype
             values = [float(cell) for cell in column] if isinstance(cells[0], float) else column.tolist()
             frame = frame.with_columns(
                 nw.new_series(self._labels[position], values, kept, backend=frame.implementation)
