@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -116,3 +117,15 @@ def test_a_bad_training_table_is_refused_with_the_place(table, error, message):
 def test_queries_unlike_the_training_table_are_refused(queries, message):
     with pytest.raises(ValueError, match=message):
         encode(pd.DataFrame({"height": [1.0, 2.0], "age": [3, 4]}), queries)
+
+
+def test_periods_are_dates_and_uuids_are_text():
+    table = read_table(pd.DataFrame({"month": pd.PeriodIndex(["1970-02", None], freq="M"), "key": [UUID(int=1), None]}))
+    assert table.kinds == ["date", "category"]
+    assert [table.cells(0), table.cells(1)] == [[datetime(1970, 2, 1), None], [str(UUID(int=1)), None]]
+
+
+@pytest.mark.parametrize("source", [pl.LazyFrame({"a": [1]}), {"a": [1]}], ids=["LazyFrame", "dict"])
+def test_columns_that_are_not_yet_a_dataframe_are_named_as_such(source):
+    with pytest.raises(TypeError, match=f"a {type(source).__name__} is not a table"):
+        read_table(source)

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -106,7 +107,7 @@ def parse_levels(column: Column, kind: Kind, name: str | int) -> Column:
 
 def _read(cell: object) -> tuple[Kind | None, float | None]:
     """A cell's kind, None if it is missing; and its value, None if its type has no meaning here."""
-    if isinstance(cell, str | bytes):
+    if isinstance(cell, str | bytes | UUID):
         return Kind.CATEGORY, math.nan
     if is_missing(cell):
         return None, math.nan
@@ -117,6 +118,8 @@ def _read(cell: object) -> tuple[Kind | None, float | None]:
         return Kind.NUMBER, float(Decimal(cell)) if isinstance(cell, int) else float(cell)
     if isinstance(cell, date):
         return Kind.DATE, seconds(cell)
+    if isinstance(start := getattr(cell, "start_time", None), date):  # a pandas Period
+        return Kind.DATE, seconds(start)
     if isinstance(cell, timedelta):
         return Kind.NUMBER, cell.total_seconds()
     if isinstance(cell, time):

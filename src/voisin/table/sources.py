@@ -163,5 +163,7 @@ def open_source(source: object) -> Source:
         raise TypeError("sparse tables are not supported; convert it with .toarray()")
     import narwhals as nw  # arrays and the command line start faster without it
 
-    frame = nw.from_native(source, eager_only=True, pass_through=True)
+    frame = nw.from_native(source, pass_through=True)
+    if isinstance(frame, nw.LazyFrame | Mapping):
+        raise TypeError(f"a {type(source).__name__} is not a table; collect it into a dataframe first")
     return _Frame(frame) if isinstance(frame, nw.DataFrame) else _Array(source)
