@@ -87,7 +87,8 @@ def rank_levels(column: Column, order: Sequence[Any]) -> tuple[Column, list[str]
     levels = [_level(cell) for cell in order]
     ranks = {level: rank for rank, level in enumerate(levels)}
     values = np.array([ranks.get(level, math.nan) for level in column.levels], np.float64)[column.values]
-    return Column(Kind.ORDERED, values, levels), [str(level) for level in column.levels if level not in {*ranks, None}]
+    strangers = [level for level in column.levels if level is not None and level not in ranks]
+    return Column(Kind.ORDERED, values, levels), strangers
 
 
 def parse_levels(column: Column, kind: Kind, name: str | int) -> Column:
