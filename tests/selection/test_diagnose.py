@@ -53,3 +53,8 @@ def test_the_row_numbers_of_a_sorted_table_do_not_flatter_the_held_out_error():
     found = diagnose(table, np.arange(200) < 100)
     assert found.ignored == {"line": "an identifier"}
     assert min(found.error, found.linear_error) > 0.35
+
+
+def test_numpys_variable_width_strings_are_labels():
+    labels = np.array(["a", "b"] * 10, np.dtypes.StringDType())
+    assert diagnose(np.arange(20)[:, None], labels).class_shares == {"a": 0.5, "b": 0.5}

@@ -19,7 +19,7 @@ def read_examples(table: Table, y: Any, task: str, sample_weight: Any = None) ->
     classify = choose("task", task, {"auto": None, "classification": True, "regression": False})
     cells, masses = _one_per_row(y, len(table)), _read_sample_weights(sample_weight, len(table))
     if classify is None:
-        textual = cells.dtype.kind in "SU" or (cells.dtype == object and any(isinstance(cell, str) for cell in cells))
+        textual = cells.dtype.kind in "STU" or (cells.dtype == object and any(isinstance(cell, str) for cell in cells))
         classify = textual or are_class_numbers(_read_targets(cells))
     if not classify:
         return Examples.of(table, _read_targets(cells), None, masses), None
