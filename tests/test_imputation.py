@@ -95,3 +95,8 @@ def test_columns_in_another_order_keep_their_names_under_set_output():
 )
 def test_numbers_of_a_type_that_cannot_hold_a_mean_become_floats(table):
     assert np.asarray(Imputer().fit_transform(table)["y"]).tolist() == [1, 1.5, 2]
+
+
+def test_an_arrow_dictionary_of_numbers_is_filled_with_its_numbers():
+    table = pa.table({"grade": pa.array([1, 2, None, 2]).dictionary_encode(), "size": [1.0, 5.0, 5.1, 5.2]})
+    assert Imputer(k=2).fit_transform(table)["grade"].to_pylist() == [1, 2, 2, 2]

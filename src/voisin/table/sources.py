@@ -115,9 +115,9 @@ class _Frame:
                 series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
             if (moments := series.to_numpy()).dtype.kind == "M":
                 return read_times(moments)
-        plain = dtype.is_integer() or dtype.is_float() or dtype.is_boolean()
+        plain = dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean
         if not categorical and plain and (values := series.to_numpy()).dtype != object:
-            return Column(Kind.BOOLEAN if dtype.is_boolean() else Kind.NUMBER, values)
+            return Column(Kind.BOOLEAN if dtype == nw.Boolean else Kind.NUMBER, values)
         declared = dtype in (nw.Categorical, nw.Enum)
         return read_cells(series.to_list(), str(self._labels[position]), categorical or declared)
 
@@ -148,6 +148,8 @@ class _Frame:
             # A mean is no whole number, and a column with no value may have any type: those are inferred anew.
             dtype = self._dtypes[position]
             inferred = dtype.is_integer() or dtype in (nw.Decimal, nw.Object, nw.Unknown) or len(rows) == len(column)
+            if dtype == nw.Categorical and frame.implementation.is_pyarrow():
+                inferred |= not isinstance(cells[0], str)  # narwhals makes Arrow dictionaries of text only
             kept = None if inferred else dtype
             values = [float(cell) for cell in column] if isinstance(cells[0], float) else column.tolist()
             frame = frame.with_columns(
