@@ -34,6 +34,12 @@ def test_cells_and_labels_come_back_as_typed(predict):
     )
 
 
+def test_a_row_with_nothing_to_predict_from_is_pointed_out(predict):
+    train = "x,kind,y\n1,a,p\n2,b,p\n9,a,q\n"
+    assert "1 row with no value to predict from, the first on line 2" in predict(train, "x,kind\n-,\n3,\n-,a\n").stderr
+    assert "no value to predict from" not in predict(train, "x,kind\n3,\n-,a\n").stderr
+
+
 def test_the_task_is_inferred_stated_and_can_be_overridden(predict):
     train, options = "x,y\n1,0\n2,1\n3,1\n4,1\n", ["-k", "4", "--weights", "uniform"]
     inferred = predict(train, "x\n1\n", *options)

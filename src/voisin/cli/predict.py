@@ -130,7 +130,7 @@ def _prepare(request: Request) -> _Job:
     columns = [new.read_as(j, kind, otherwise) for j, kind in zip(positions, used.kinds, strict=True)]
     queries = Table.of(columns, used.names)
 
-    notes = [*sheet.notes, *new.sheet.notes, *_describe(used, encoder)]
+    notes = [*sheet.notes, *new.sheet.notes, *_describe(used, encoder), *_describe_empty(new.sheet, queries)]
     return _Job(sheet, examples, target, encoder, new.sheet, queries, notes)
 
 
@@ -185,6 +185,21 @@ def _describe(used: Table, encoder: Encoder) -> list[str]:
         names = [str(name) for name, found in encoder.ignored.items() if found == reason]
         notes.append(f"Leaving out {listed(names)}: {reason}.")
     return notes
+
+
+def _describe_empty(sheet: Sheet, queries: Table) -> list[str]:
+    """Such a row still gets a prediction, but nothing in it had a say."""
+    empty = np.arange(len(queries))
+    for j in range(len(queries.kinds)):
+        values, levels = queries.values[empty, j], queries.levels.get(j)
+        if levels is None:
+            empty = empty[np.isnan(values)]
+        else:
+            empty = empty[values == levels.index(None)] if None in levels else empty[:0]
+    if not len(empty):
+        return []
+    first = f"the first on line {sheet.line(int(empty[0]))}"
+    return [f"{sheet.path} has {counted(len(empty), 'row')} with no value to predict from, {first}."]
 
 
 def _describe_model(model: Predictor, queries: Table) -> Iterator[str]:
