@@ -18,10 +18,8 @@ from voisin._core.formula import Formula
 from voisin._core.order import arrange
 from voisin._jit import method, struct
 from voisin._jit.memory import Pointer, lowest_bit, pointer, prefetch, without_lowest_bit
-from voisin._jit.ranking import empty_podium, enter_podium
-from voisin._jit.vector import at_most, lane, load, store
-
-_LAST_LANE = LANES - 1
+from voisin._jit.ranking import empty_podium, enter_podium, last_place
+from voisin._jit.vector import at_most, load, store
 
 # The columns of `tallies`.
 _QUERY = 0
@@ -78,7 +76,7 @@ class NearestCollector(NamedTuple):
             place, lanes = lowest_bit(lanes), without_lowest_bit(lanes)
             podium = enter_podium(podium, keys[place])
         store(pointer(self.keys, seat), podium)
-        limit = self.formula.limit_after(lane(podium, _LAST_LANE))
+        limit = self.formula.limit_after(last_place(podium))
         pointer(self.limits, seat)[0] = limit
         for first in range(0, place + 1, LANES):
             lanes |= at_most(load(pointer(keys, first), LANES), limit) << first

@@ -12,7 +12,7 @@ from voisin._jit.emit import I32, I64, Primitive, broadcast, call, pick, primiti
 from voisin._jit.target import REGISTER_BYTES
 from voisin._jit.vector import VectorType
 
-# A podium is a vector of the least values so far. Its last lane has the greatest of them.
+# A podium is a vector of the least values so far.
 
 
 def _podium_lanes(lanes: int) -> list[int]:
@@ -41,6 +41,13 @@ def enter_podium(_: Any, podium: Any, value: Any) -> Primitive:
         return pick(builder, "<", values[0], pick(builder, ">", moved_up, entrant))
 
     return podium(podium, types.float64), emit
+
+
+@primitive
+def last_place(_: Any, podium: Any) -> Primitive:
+    """The greatest value on the podium: infinite until all its places are taken."""
+    lane = I32(_podium_lanes(podium.lanes)[-1])
+    return types.float64(podium), lambda _, builder, __, values: builder.extract_element(values[0], lane)
 
 
 @primitive

@@ -18,7 +18,7 @@ from voisin._core.order import arrange
 from voisin._jit import helper, kernel
 from voisin._jit.memory import Pointer, count_bits, first_bits, pointer, scratch
 from voisin._jit.pool import checkpoint
-from voisin._jit.ranking import empty_podium, enter_podium
+from voisin._jit.ranking import empty_podium, enter_podium, last_place
 from voisin._jit.tile import TILE_QUERIES
 from voisin._jit.vector import (
     Vector,
@@ -28,7 +28,6 @@ from voisin._jit.vector import (
     count_lanes,
     counting,
     full,
-    lane,
     load,
     minimum,
     store,
@@ -43,7 +42,6 @@ _FIRST_LEG_DIVISOR = 32  # the first leg is short, so that a screen that fails i
 _GOLDEN_RATIO = 0.6180339887  # its multiples fall more evenly than any other number's
 _MOST_SEEDS = 3 * STRIPE_ROWS // 4
 _MINIMA_ROOM = STRIPE_ROWS + LANES
-_LAST_LANE = LANES - 1
 
 
 class Tiles(Protocol):
@@ -196,4 +194,4 @@ def _estimate_kth_best(scores: Pointer, rows: int, k: int, podium_lanes: Pointer
     podium, half = load(podium_lanes, LANES), STRIPE_ROWS // 2
     for place in range(half):
         podium = enter_podium(podium, min(spilled[place], spilled[place + half]))
-    return float(lane(podium, _LAST_LANE))
+    return float(last_place(podium))
